@@ -1,0 +1,1 @@
+"""Code that runs inside the agent's interpreter. Standard library only."""

@@ -1,0 +1,1 @@
+"""The event, the pull request comment and the job's outputs."""

@@ -1,0 +1,19 @@
+"""What is known about the model server and its models."""
+
+from gate.records.base import Record
+
+
+class Server(Record):
+    url: str
+    version: str
+    # Server settings that shape output. Known only for a server that the gate started.
+    settings: dict[str, str] = {}
+    # How many requests it answers at once, where that is known.
+    slots: int | None = None
+
+
+class Model(Record):
+    name: str
+    digest: str | None = None
+    # None when the server does not say.
+    capabilities: list[str] | None = None

@@ -1,0 +1,1 @@
+"""Case -> Trace: runs the agent in processes of its own."""

@@ -1,0 +1,1 @@
+"""Ollama, its models, and the recording proxy in front of it."""

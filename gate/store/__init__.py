@@ -1,0 +1,1 @@
+"""Files on disk: the dataset, the settings and stored runs."""

@@ -1,0 +1,1 @@
+"""Which trial to run next, and the decision. Pure."""
