@@ -1,0 +1,65 @@
+"""Where an Ollama server is, and how to reach it."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+import requests
+
+from gate.errors import BadInput
+
+_OLLAMA_PORT = 11434
+_SCHEME_PORTS = {"http": 80, "https": 443}
+
+
+def normalise_url(text: str) -> str:
+    """Read an address as Ollama reads OLLAMA_HOST: `host` means port 11434, `http://host` port 80."""
+    address = text.strip().strip("\"'")
+    has_scheme = "://" in address
+    if ":" in address and _ip(address):
+        address = f"[{address}]"
+    try:
+        parts = urlsplit(address if has_scheme else f"http://{address}")
+        port = parts.port
+    except ValueError as error:
+        raise _not_an_address(text) from error
+    if parts.scheme not in _SCHEME_PORTS or " " in parts.netloc:
+        raise _not_an_address(text)
+    if port is None:
+        port = _SCHEME_PORTS[parts.scheme] if has_scheme else _OLLAMA_PORT
+    # A server told to listen everywhere is reached on loopback.
+    host = parts.hostname or "0.0.0.0"
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    if ":" in host:
+        host = f"[{host}]"
+    login, at, _ = parts.netloc.rpartition("@")
+    return f"{parts.scheme}://{login}{at}{host}:{port}{parts.path.rstrip('/')}"
+
+
+def shown(url: str) -> str:
+    """The address without its password, for messages."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    ip = _ip(host)
+    return ip.is_loopback if ip else host == "localhost"
+
+
+def session_for(url: str) -> requests.Session:
+    session = requests.Session()
+    # HTTP_PROXY names another machine, whose loopback is not ours.
+    session.trust_env = not is_loopback(url)
+    return session
+
+
+def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _not_an_address(text: str) -> BadInput:
+    return BadInput(f"{text!r} is not the address of an Ollama server. Write it like http://localhost:11434.")

@@ -1,0 +1,173 @@
+"""Makes a model ready on a server, fetching or importing it only when it is missing or stale."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import BadInput, GateError, Outage
+from gate.records.serving import Model, Server
+from gate.serving import catalog, hub
+from gate.serving.blobs import discard_blobs, file_digest, remembered_digest
+from gate.serving.locks import Say, locked
+from gate.serving.sources import Repository, Spec, parse_spec
+from gate.serving.templates import TEMPLATES
+from gate.serving.weights import DEFAULT_QUANT, create_model, quantisation, read_weights, upload_weights
+
+# A model that the gate makes carries a note of its source beside its licence, the one free-text
+# field that Ollama stores. The note travels with the model, so it cannot get out of step with it.
+_MADE_HERE = "Imported by agent-regression-gate from"
+
+
+def find_model(server: Server, name: str) -> Model | None:
+    """None when the server lists its models and this is not among them."""
+    digests = catalog.digests(server)
+    if digests is not None and catalog.full_name(name) not in digests:
+        return None
+    return Model(
+        name=name,
+        digest=(digests or {}).get(catalog.full_name(name)),
+        capabilities=catalog.show(server, name).get("capabilities"),
+    )
+
+
+def ready_model(server: Server, spec: str, home: Path, root: Path, say: Say) -> Model:
+    """`root` is the folder that relative paths start from."""
+    job = _Job(server, parse_spec(spec, root), home, say)
+    if isinstance(job.spec.source, Path):
+        return job.from_disk(job.spec.source)
+    return job.from_network(job.spec.source)
+
+
+@dataclass(frozen=True)
+class _Job:
+    server: Server
+    spec: Spec
+    home: Path
+    say: Say
+
+    def from_disk(self, path: Path) -> Model:
+        weights = read_weights(path, DEFAULT_QUANT, lambda file: remembered_digest(file, self.home))
+        note = _note("local files", list(weights.digests.values()), weights.fields, weights.quant)
+
+        def make() -> None:
+            self.say(f"Importing {self.spec.text} as {self.spec.name}")
+            try:
+                upload_weights(self.server, weights)
+                create_model(self.server, self.spec.name, weights, note)
+            finally:
+                discard_blobs(weights.digests.values(), self.home)
+
+        return self._ensure(note, make)
+
+    def from_network(self, repository: Repository | None) -> Model:
+        if repository:
+            note = _note(str(repository), TEMPLATES)
+            return self._ensure(note, lambda: self._fetch(repository, note))
+        # A second name for a model has to follow it when the user pulls a newer one.
+        original = self._pulled(self.spec.text)
+        if not self._renamed:
+            return original
+        note = _note(self.spec.text, original.digest)
+        return self._ensure(note, lambda: self._copy(self.spec.text, note))
+
+    @property
+    def _renamed(self) -> bool:
+        typed = self.spec.text.removeprefix("https://").rstrip("/")
+        return isinstance(self.spec.source, Path) or catalog.full_name(typed) != catalog.full_name(
+            self.spec.name
+        )
+
+    def _ensure(self, note: str, make: Callable[[], None]) -> Model:
+        if model := self._current(note):
+            return model
+        with locked(self.home, "models", self.say):
+            if model := self._current(note):
+                return model
+            if find_model(self.server, self.spec.name):
+                # Frees the stale weights, which replacing the model would leave on disk.
+                catalog.delete(self.server, self.spec.name)
+            make()
+        return self._found(self.spec.name)
+
+    def _current(self, note: str) -> Model | None:
+        model = find_model(self.server, self.spec.name)
+        if model is None:
+            return None
+        notes = str(catalog.show(self.server, model.name).get("license", ""))
+        if _MADE_HERE in notes:
+            return model if note in notes else None
+        if not self._renamed:
+            return model
+        if model.digest is None:
+            return None
+        raise BadInput(
+            f"The server already has a model called {model.name} that the gate did not import, and will not "
+            f"overwrite. Choose another name with NAME={self.spec.text}, or remove it with `ollama rm`."
+        )
+
+    def _pulled(self, name: str) -> Model:
+        if model := find_model(self.server, name):
+            return model
+        with locked(self.home, "models", self.say):
+            self._pull(name)
+        return self._found(name)
+
+    def _pull(self, name: str) -> None:
+        if not find_model(self.server, name):
+            self.say(f"Pulling {name}")
+            catalog.pull(self.server, name)
+
+    def _copy(self, original: str, note: str) -> None:
+        if catalog.full_name(original) != catalog.full_name(self.spec.name):
+            catalog.create(self.server, self.spec.name, {"from": original, "license": [note]})
+
+    def _found(self, name: str) -> Model:
+        if model := find_model(self.server, name):
+            return model
+        raise Outage(f"Ollama reported success but does not list {name}. Check its log, then run again.")
+
+    def _fetch(self, repository: Repository, note: str) -> None:
+        if not repository.bare:
+            self._from_hub(repository, note)
+            return
+        try:
+            self._pull(self.spec.text)
+        except GateError as from_registry:
+            self.say(f"Ollama's registry did not supply {self.spec.text}; trying {repository}")
+            try:
+                self._from_hub(repository, note)
+            except GateError as from_hub:
+                kind = type(from_registry) if isinstance(from_hub, BadInput) else Outage
+                raise kind(f"{from_registry}\n{from_hub}") from from_hub
+        else:
+            self._copy(self.spec.text, note)
+
+    def _from_hub(self, repository: Repository, note: str) -> None:
+        names = hub.files_to_convert(repository)
+        if names is None:
+            original = str(repository) if self._renamed or repository.bare else self.spec.name
+            self._pull(original)
+            self._copy(original, note)
+            return
+        quant = quantisation(repository.quant)
+        # A fixed place, so that an interrupted download resumes.
+        folder = self.home / "downloads" / repository.id.replace("/", "--")
+        self.say(f"Downloading {repository}")
+        hub.download(repository, names, folder)
+        self.say(f"Importing it as {self.spec.name} ({quant or 'f16'}); this happens once")
+        weights = read_weights(folder, quant, file_digest)
+        try:
+            upload_weights(self.server, weights)
+            # Converting needs room for two more copies.
+            shutil.rmtree(folder)
+            create_model(self.server, self.spec.name, weights, note)
+        finally:
+            discard_blobs(weights.digests.values(), self.home)
+
+
+def _note(source: str, *inputs: object) -> str:
+    fingerprint = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+    return f"{_MADE_HERE} {source} ({fingerprint[:32]})"
