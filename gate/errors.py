@@ -6,6 +6,22 @@ class GateError(Exception):
 
     exit_code = 3
 
+    @staticmethod
+    def of(error: BaseException) -> "GateError":
+        """What to tell the user about anything that stopped the gate."""
+        if isinstance(error, GateError):
+            return error
+        if isinstance(error, KeyboardInterrupt):
+            return GateError("Interrupted. Run it again: no finished model call is repeated.")
+        if isinstance(error, OSError) and error.strerror:
+            place = f" ({error.filename})" if error.filename else ""
+            return GateError(f"{error.strerror}{place}. Check the disk's space and the folder's permissions.")
+        import traceback
+
+        return GateError(
+            "".join(traceback.format_exception(error)) + "This is a bug in the gate. Please report it."
+        )
+
 
 class BadInput(GateError):
     """The settings or a file are wrong."""

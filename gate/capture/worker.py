@@ -1,0 +1,262 @@
+"""The warm worker: imports the agent once, then forks a process for each trial.
+
+The gate runs this file by its path with the agent's own interpreter, which may be as old as 3.9, and
+speaks JSON Lines to it over a socket. A line with a job starts a trial; an empty line stops it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import inspect
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+MAX_ANSWER = 16 << 20
+MAX_LOG = 64 << 20
+LOG_TAIL = 4000
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_prctl = getattr(ctypes.CDLL(None), "prctl", lambda option, value: None)
+
+
+def load(target: str) -> Callable[..., Any]:
+    """Imports `module:function` or `path/to/file.py:function`."""
+    module, _, name = target.rpartition(":")
+    if module.endswith(".py"):
+        sys.path.insert(0, str(Path(module).resolve().parent))
+        module = Path(module).stem
+    found: Any = importlib.import_module(module)
+    for part in name.split("."):
+        found = getattr(found, part)
+    if not callable(found):
+        raise TypeError(f"{target} is a {type(found).__name__}, not a function")
+    return found  # type: ignore[no-any-return]
+
+
+def describe(error: BaseException) -> dict[str, str]:
+    """The error, and its traceback without the gate's and the import system's frames."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
+    message = f"{type(error).__name__}: {error}"
+    return {"error": message, "traceback": "".join(traceback.format_list(own[-8:])) + message}
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    return vars(value) if hasattr(value, "__dataclass_fields__") else str(value)
+
+
+def _call(function: Callable[..., Any], args: list[Any]) -> Any:
+    value = function(*args)
+    if inspect.isawaitable(value) or inspect.isasyncgen(value):
+        import asyncio
+
+        async def finish() -> Any:
+            return _joined([part async for part in value]) if inspect.isasyncgen(value) else await value
+
+        return asyncio.run(finish())
+    return _joined(list(value)) if inspect.isgenerator(value) else value
+
+
+def _joined(parts: list[Any]) -> Any:
+    return "".join(parts) if all(isinstance(part, str) for part in parts) else parts
+
+
+def _run_function(job: dict[str, Any], answer: int) -> None:
+    # Python reseeds `random` in a forked child. NumPy does not, and every trial would draw the same.
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+    try:
+        text = json.dumps({"value": _call(load(job["function"]), job["args"])}, default=_plain)
+    except BaseException as error:
+        text = json.dumps(describe(error))
+    with contextlib.suppress(Exception):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    with os.fdopen(answer, "w") as pipe:
+        pipe.write(text)
+
+
+def _run_command(job: dict[str, Any], answer: int) -> None:
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(job["stdin"].encode())
+        stdin.seek(0)
+        os.dup2(stdin.fileno(), 0)
+    os.dup2(answer, 1)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv("/bin/sh", ["sh", "-c", job["command"]])
+
+
+def _have_children() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _sweep() -> None:
+    """Kills what left the trial's process group. As the subreaper, this process inherits it all."""
+    while _have_children() and Path("/proc/self").exists():
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError, IndexError):
+                if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                    os.kill(int(stat.parent.name), signal.SIGKILL)
+
+
+class Worker:
+    def __init__(self, channel: socket.socket) -> None:
+        self.channel = channel
+        self.wake, self.waker = os.pipe()
+        os.set_blocking(self.waker, False)
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.channel.sendall(json.dumps(message).encode() + b"\n")
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGTERM, _leave)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self.waker, warn_on_full_buffer=False)
+        sys.stdout.flush()
+        # Keeps the collector from touching, and so copying, the imported modules in each child.
+        gc.freeze()
+        self.send({"ready": True})
+        for line in self.channel.makefile("rb"):
+            if line.strip():
+                self.send(self.trial(json.loads(line)))
+
+    def trial(self, job: dict[str, Any]) -> dict[str, Any]:
+        (answer, answer_end), (log, log_end) = os.pipe(), os.pipe()
+        pid = os.fork()
+        if pid == 0:
+            self.child(job, answer_end, log_end)
+        os.close(answer_end)
+        os.close(log_end)
+        output = _Output(answer, log)
+        status = None
+        try:
+            status = self.watch(pid, output)
+        finally:
+            for kill in (os.killpg,) if status is not None else (os.killpg, os.kill):
+                with contextlib.suppress(OSError):
+                    kill(pid, signal.SIGKILL)
+            if status is None:
+                os.waitpid(pid, 0)
+            _sweep()
+        return {"status": status, **output.finish()}
+
+    def watch(self, pid: int, output: _Output) -> int | None:
+        """The child's exit status, or None if it has to be killed."""
+        while not output.flooded:
+            ready = select.select([self.channel.fileno(), self.wake, *output.open], [], [])[0]
+            output.read(ready)
+            if self.wake in ready:
+                os.read(self.wake, 4096)
+                ended, status = os.waitpid(pid, os.WNOHANG)
+                if ended:
+                    return os.waitstatus_to_exitcode(status)
+            if self.channel.fileno() in ready:
+                break
+        return None
+
+    def child(self, job: dict[str, Any], answer: int, log: int) -> NoReturn:
+        try:
+            os.setsid()
+            _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.close(self.channel.fileno())
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            os.environ.update(job["env"])
+            (_run_command if "command" in job else _run_function)(job, answer)
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+
+
+class _Output:
+    """The answer and the end of the log, read as they come so that a flood fills no memory."""
+
+    def __init__(self, answer: int, log: int) -> None:
+        self.pipes = self.answer_pipe, _ = answer, log
+        self.open = [answer, log]
+        self.answer = bytearray()
+        self.log = b""
+        self.logged = 0
+
+    @property
+    def flooded(self) -> bool:
+        return len(self.answer) > MAX_ANSWER or self.logged > MAX_LOG
+
+    def read(self, ready: list[int]) -> None:
+        for pipe in set(ready) & set(self.open):
+            data = os.read(pipe, 1 << 16)
+            if not data:
+                self.open.remove(pipe)
+            elif pipe == self.answer_pipe:
+                self.answer += data
+            else:
+                self.log = (self.log + data)[-LOG_TAIL:]
+                self.logged += len(data)
+
+    def finish(self) -> dict[str, Any]:
+        while not self.flooded and (ready := select.select(self.open, [], [], 0)[0]):
+            self.read(ready)
+        for pipe in self.pipes:
+            os.close(pipe)
+        answer = "" if self.flooded else self.answer.decode(errors="replace")
+        return {"answer": answer, "log": self.log.decode(errors="replace"), "flooded": self.flooded}
+
+
+def _leave(*_: object) -> NoReturn:
+    raise SystemExit(1)
+
+
+def main(descriptor: str, preload: str = "") -> None:
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    signal.signal(signal.SIGTERM, _leave)
+    worker = Worker(socket.socket(fileno=int(descriptor)))
+    worker.channel.set_inheritable(False)
+    sys.path[:0] = [str(Path.cwd())]
+    sys.argv = [preload]
+    try:
+        if preload:
+            load(preload)
+            # Threads do not survive a fork, and child processes would be shared by every trial.
+            if threading.active_count() > 1 or _have_children():
+                worker.send({"unforkable": True})
+                return
+        worker.serve()
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            worker.send(describe(error))
+    finally:
+        _sweep()
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    # This file's folder must not shadow the agent's modules.
+    if sys.path and Path(sys.path[0]) == Path(__file__).resolve().parent:
+        del sys.path[0]
+    main(*sys.argv[1:])

@@ -1,0 +1,32 @@
+from typing import Any
+
+import click
+
+from gate.cli._options import given, setting
+
+
+@click.command("run")
+@setting("--dataset", "FILE", "The cases. [default: regression-dataset.jsonl]")
+@setting("--agent", "MODULE:FUNCTION", "A Python function, sync or async, that takes the input.")
+@setting("--agent-cmd", "CMD", "A shell command: input on stdin, answer on stdout.")
+@setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
+@setting("--ollama-url", "URL", "Use this server instead of starting one.")
+@setting("--runs", "N", "Replay every case at least N times. [default: 3]")
+@setting("--timeout", "SECONDS", "The deadline of one trial. [default: 600]")
+@setting("--jobs", "N", "How many trials run at once. [default: 4]")
+@setting("--case", "ID", "Run only this case. Repeatable.", multiple=True)
+@setting("--tag", "TAG", "Run only the cases with this tag. Repeatable.", multiple=True)
+@setting("--min-pass-rate", "RATE", "The floor under every case. 1 makes one failed trial red.")
+@setting("--error-budget", "RATE", "How often an unchanged agent may be turned red. [default: 0.01]")
+@setting("--cache-dir", "DIR", "Where model replies are kept.")
+@setting("--no-cache", None, "Neither read nor write the reply cache.")
+@setting("--out", "DIR", "Where the reports go. [default: gate-report]")
+@setting("--name", "NAME", "Tells this gate's comment from another's on the same pull request.")
+def command(**options: Any) -> None:
+    """Replay the dataset against the agent, and decide.
+
+    Each option can also be a variable (--agent-cmd is GATE_AGENT_CMD) or a key of gate.toml (agent_cmd).
+    """
+    from gate.pipeline.run import run
+
+    click.get_current_context().exit(run(given(options)).exit_code)

@@ -1,0 +1,40 @@
+"""What the user sees while a command works."""
+
+import sys
+import time
+
+from tqdm import tqdm
+
+from gate.report.terminal import plain
+
+# A job log cannot redraw a bar, so it gets a line this often.
+_LOG_SECONDS = 20
+
+
+def say(message: str) -> None:
+    tqdm.write(plain(message), file=sys.stderr)
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._bar = tqdm(total=0, unit="trial", leave=False, disable=None, dynamic_ncols=True)
+        self._done = self._total = self._failed = 0
+        self._logged = time.monotonic()
+
+    def expect(self, trials: int) -> None:
+        self._total += trials
+        self._bar.total = self._total
+        self._bar.refresh()
+
+    def advance(self, failed: bool) -> None:
+        self._done += 1
+        self._failed += failed
+        if not self._bar.disable:
+            self._bar.set_postfix_str(f"{self._failed} failed", refresh=False)
+            self._bar.update()
+        elif time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
+            say(f"{self._done}/{self._total} trials, {self._failed} failed")
+
+    def close(self) -> None:
+        self._bar.close()

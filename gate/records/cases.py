@@ -1,0 +1,84 @@
+"""The lines of a dataset."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StringConstraints, field_validator
+
+from gate.records.base import Text, Typed
+from gate.records.checks import Check
+
+Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Rate = Annotated[float, Field(gt=0, le=1)]
+
+
+class Line(Typed):
+    format: Literal[1] = Field(1, description="The version of this line's format.")
+
+
+class Case(Line):
+    id: Id
+    input: Any = Field(description="What the agent is given: text, or any JSON value.")
+    checks: list[Check] = Field(min_length=1)
+    tags: list[Text] = []
+    description: str | None = None
+    min_pass_rate: Rate | None = Field(None, description="This case's own floor.")
+    supersedes: Id | None = Field(None, description="The case that this one replaces.")
+
+    @field_validator("id")
+    @classmethod
+    def _is_one_line(cls, value: str) -> str:
+        if any(character < " " for character in value):
+            raise ValueError("must not hold line breaks or control characters")
+        return value
+
+    @field_validator("input")
+    @classmethod
+    def _is_given(cls, value: Any) -> Any:
+        if value is None:
+            raise ValueError("must not be null")
+        return value
+
+
+class Retirement(Line):
+    retire: Id
+    reason: Text
+
+    @property
+    def target(self) -> str:
+        return self.retire
+
+
+class Waiver(Line):
+    waive: Id
+    reason: Text
+    until: date = Field(description="The last day, in UTC, on which the case cannot turn the gate red.")
+
+    @property
+    def target(self) -> str:
+        return self.waive
+
+
+Entry = Case | Retirement | Waiver
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Every record of the file, by line number."""
+
+    entries: dict[int, Entry]
+
+    def cases(self) -> dict[str, Case]:
+        """The cases in force: not retired and not superseded."""
+        records = self.entries.values()
+        gone = {entry.retire for entry in records if isinstance(entry, Retirement)}
+        gone |= {entry.supersedes for entry in records if isinstance(entry, Case) and entry.supersedes}
+        return {entry.id: entry for entry in records if isinstance(entry, Case) and entry.id not in gone}
+
+    def waivers(self, today: date) -> dict[str, Waiver]:
+        waivers = [entry for entry in self.entries.values() if isinstance(entry, Waiver)]
+        return {w.waive: w for w in sorted(waivers, key=lambda w: w.until) if w.until >= today}
+
+    def lines(self) -> dict[str, int]:
+        return {entry.id: line for line, entry in self.entries.items() if isinstance(entry, Case)}

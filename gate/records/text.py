@@ -1,0 +1,41 @@
+"""How values are put into sentences."""
+
+import json
+from typing import Any
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def clip(text: str, limit: int = 200) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text[: limit * 20].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def quote(value: Any, limit: int = 120) -> str:
+    return clip(json.dumps(value, ensure_ascii=False, default=str), limit)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def call_text(name: str, args: Any) -> str:
+    if not isinstance(args, dict):
+        return f"{name}({'…' if args is None else quote(args)})"
+    return f"{name}({', '.join(f'{key}={quote(value, 60)}' for key, value in args.items())})"
+
+
+def load_json(data: str | bytes) -> Any:
+    """Parses JSON that an agent or a model wrote. Half a surrogate pair is legal there, but not in UTF-8."""
+    text = data.decode(errors="replace") if isinstance(data, bytes) else data
+    try:
+        value = json.loads(text)
+        if "\\ud" in text or "\\uD" in text:
+            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+    return value

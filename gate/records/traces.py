@@ -1,0 +1,83 @@
+"""One run of an agent: what it was asked, each step that it took, and how it ended."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from gate.records.base import Record
+from gate.records.messages import Message, Tool
+
+
+class Prompt(Record):
+    """What a model call sent. In a trace, what repeats the call before it is left out."""
+
+    # How many leading messages are those of the call before.
+    kept: int = 0
+    messages: list[Message] = []
+    # None where they are those of the call before.
+    tools: list[Tool] | None = None
+    options: dict[str, Any] = {}
+
+
+class ModelCall(Record):
+    kind: Literal["model"] = "model"
+    model: str | None = None
+    prompt: Prompt | None = None
+    reply: Message | None = None
+    finish: str | None = None
+    error: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    # Seconds into the trace.
+    start: float | None = None
+    seconds: float | None = None
+    seed: int | None = None
+    cached: bool = False
+
+
+class ToolCall(Record):
+    kind: Literal["tool"] = "tool"
+    name: str
+    # None where the arguments, or the result, were not seen. That is not the same as empty.
+    args: Any = None
+    result: str | None = None
+    error: bool = False
+    start: float | None = None
+    seconds: float | None = None
+
+
+Step = Annotated[ModelCall | ToolCall, Field(discriminator="kind")]
+
+
+class Failure(Record):
+    category: str
+    message: str
+
+
+class Trace(Record):
+    input: Any = None
+    answer: str | None = None
+    steps: list[Step] = []
+    # The agent crashed, hung or gave no answer.
+    error: Failure | None = None
+    seconds: float | None = None
+    # Why the agent's tool calls could not be seen, where they could not.
+    blind: str | None = None
+    # The end of what the agent printed.
+    log: str = ""
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [step for step in self.steps if isinstance(step, ToolCall)]
+
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        return [step for step in self.steps if isinstance(step, ModelCall)]
+
+    @property
+    def tokens(self) -> int | None:
+        """None unless every model call that was answered says what it used."""
+        calls = [call for call in self.model_calls if not call.error]
+        if not calls or any(call.input_tokens is None and call.output_tokens is None for call in calls):
+            return None
+        return sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in calls)

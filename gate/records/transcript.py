@@ -1,0 +1,116 @@
+"""Finds the steps of a trace in a conversation. Calls are in replies, and results in the next request."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from gate.records.messages import Call, Message
+from gate.records.traces import ModelCall, Prompt, Step, ToolCall
+
+# Neither API has a field for a failed tool, so frameworks say it in the first words of the result.
+_ERROR = re.compile(
+    r"""\s*(error\b(?![ _-]*(rate|count|code|log))|\w+(?-i:Error|Exception)\s*[:(]|exception:|traceback\ \(
+    |an\ error\ occurred|\{\s*["']error["']\s*:(?!\s*(null|none|false|0\b|""|''|\[\]|\{\})))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def looks_like_error(result: str) -> bool:
+    return _ERROR.match(result) is not None
+
+
+def steps_from_calls(calls: Iterable[ModelCall]) -> list[Step]:
+    """The steps behind model calls whose prompts are whole."""
+    steps: list[Step] = []
+    waiting: list[tuple[int, Call]] = []
+    before = Prompt()
+    for call in calls:
+        prompt = call.prompt or Prompt()
+        kept = _shared(before.messages, prompt.messages)
+        _fill(steps, waiting, prompt.messages[kept:], call.start)
+        tools = None if prompt.tools == before.tools else prompt.tools
+        change = Prompt(kept=kept, messages=prompt.messages[kept:], tools=tools, options=prompt.options)
+        _add(steps, waiting, call.model_copy(update={"prompt": change}))
+        before = prompt
+    return steps
+
+
+def steps_from_messages(messages: Sequence[Message]) -> list[Step]:
+    """The steps in a finished conversation, where each assistant message was one model call."""
+    steps: list[Step] = []
+    waiting: list[tuple[int, Call]] = []
+    sent = start = 0
+    for at, message in enumerate(messages):
+        if message.role == "assistant":
+            _fill(steps, waiting, messages[start:at], None)
+            prompt = Prompt(kept=sent, messages=list(messages[sent:at]))
+            _add(steps, waiting, ModelCall(prompt=prompt, reply=message))
+            sent = start = at
+    _fill(steps, waiting, messages[start:], None)
+    return steps
+
+
+def whole_prompts(calls: Iterable[ModelCall]) -> list[Prompt]:
+    """What each call of a trace sent, with the parts that the trace leaves out put back."""
+    prompts = [Prompt()]
+    for call in calls:
+        change, before = call.prompt or Prompt(), prompts[-1]
+        messages = before.messages[: change.kept] + change.messages
+        tools = before.tools if change.tools is None else change.tools
+        prompts.append(Prompt(messages=messages, tools=tools, options=change.options))
+    return prompts[1:]
+
+
+def _shared(old: Sequence[Message], new: Sequence[Message]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def _add(steps: list[Step], waiting: list[tuple[int, Call]], call: ModelCall) -> None:
+    steps.append(call)
+    start = None if call.start is None else call.start + (call.seconds or 0)
+    for asked in call.reply.calls if call.reply else []:
+        waiting.append((len(steps), asked))
+        steps.append(ToolCall(name=asked.name, args=asked.args, start=start))
+
+
+def _fill(
+    steps: list[Step], waiting: list[tuple[int, Call]], new: Sequence[Message], now: float | None
+) -> None:
+    """Gives waiting calls their results. Only those after the last assistant message can be news."""
+    last = max((at for at, message in enumerate(new) if message.role == "assistant"), default=-1)
+    echoed = list(new[last].calls) if last >= 0 else []
+    asked = echoed or _latest(waiting)
+    for result in new[last + 1 :]:
+        if result.role not in ("tool", "function") or not asked:
+            continue
+        call = _answered(asked, result)
+        asked.remove(call)
+        if (entry := _find(waiting, call)) is None:
+            continue
+        waiting.remove(entry)
+        step = steps[entry[0]]
+        seconds = None if now is None or step.start is None else max(0.0, now - step.start)
+        error = result.error or looks_like_error(result.content)
+        steps[entry[0]] = step.model_copy(
+            update={"result": result.content, "error": error, "seconds": seconds}
+        )
+
+
+def _answered(asked: list[Call], result: Message) -> Call:
+    """Ids may be reused or missing, so the name and then the order break ties."""
+    by_id = [call for call in asked if call.id and call.id == result.call_id] or asked
+    return next((call for call in by_id if call.name == result.name), by_id[0])
+
+
+def _latest(waiting: list[tuple[int, Call]]) -> list[Call]:
+    """The waiting calls of the newest reply: they are neighbours among the steps."""
+    return [call for back, (at, call) in enumerate(reversed(waiting)) if at == waiting[-1][0] - back][::-1]
+
+
+def _find(waiting: list[tuple[int, Call]], call: Call) -> tuple[int, Call] | None:
+    """Clients drop or rewrite ids, and may coerce arguments, when they send a call back."""
+    named = [entry for entry in waiting if entry[1].name == call.name]
+    alike = [entry for entry in named if entry[1].args == call.args] or named
+    same = [entry for entry in alike if entry[1].id == call.id] or alike
+    newest = _latest(waiting)
+    return next((entry for entry in same if any(entry[1] is c for c in newest)), same[-1] if same else None)

@@ -1,0 +1,49 @@
+"""A trace with its scores."""
+
+from typing import Literal
+
+from gate.records.base import Record
+from gate.records.traces import Trace
+
+Side = Literal["head", "base"]
+Outcome = Literal["pass", "fail", "unscored"]
+Aspect = Literal["outcome", "path", "cost"]
+
+
+class Score(Record):
+    scorer: str
+    outcome: Outcome
+    aspect: Aspect = "outcome"
+    # The kind of failure, from a short fixed list, and what a person needs in order to act on it.
+    category: str | None = None
+    reason: str | None = None
+    critical: bool = False
+
+
+class Trial(Record):
+    format: Literal[1] = 1
+    case: str
+    side: Side = "head"
+    # From 1. With the case's id, it gives the seeds.
+    trial: int
+    outcome: Outcome
+    scores: list[Score]
+    trace: Trace
+
+    @property
+    def problem(self) -> Score | None:
+        """The score that best explains why this trial did not pass."""
+        scores = [score for score in self.scores if score.outcome == self.outcome != "pass"]
+        # A wrong path usually causes the wrong answer, and both cause the overrun.
+        order = ("path", "outcome", "cost")
+        return min(scores, key=lambda score: (not score.critical, order.index(score.aspect)), default=None)
+
+    @property
+    def critical(self) -> bool:
+        return any(score.critical and score.outcome == "fail" for score in self.scores)
+
+
+def outcome_of(scores: list[Score]) -> Outcome:
+    """One failed check settles a trial, whatever else could not be scored."""
+    outcomes = {score.outcome for score in scores}
+    return "fail" if "fail" in outcomes else "unscored" if "unscored" in outcomes else "pass"

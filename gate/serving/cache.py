@@ -1,0 +1,88 @@
+"""The reply cache: one file for each answered model call."""
+
+import contextlib
+import hashlib
+import json
+import os
+import uuid
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from gate.records.messages import objects
+from gate.records.serving import Server
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A response as the server sent it, and the time that the model spent on it."""
+
+    status: int
+    content_type: str
+    body: bytes
+    seconds: float
+
+
+def cache_key(server: Server, digest: str, trial: object, path: str, body: dict[str, Any]) -> str:
+    """Covers everything that can shape a reply. Key order is kept, because templates can show it."""
+    request = {key: value for key, value in body.items() if key != "keep_alive"}
+    ids: dict[str, int] = {}
+    for key in request.keys() & {"messages", "input"}:
+        request[key] = _number_ids(request[key], ids)
+    parts = [FORMAT, server.version, sorted(server.settings.items()), digest, trial, path, request]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _number_ids(items: Any, ids: dict[str, int]) -> Any:
+    """Numbers the random ids of calls. An `id` among a call's arguments is content, and stays."""
+    if objects(items) != items:
+        return items
+    numbered = []
+    for item in items:
+        copy = dict(item)
+        for key, value in item.items():
+            if key in ("id", "tool_call_id", "call_id", "tool_use_id") and isinstance(value, str):
+                copy[key] = ids.setdefault(value, len(ids))
+            elif key == "tool_calls" or (key == "content" and "role" in item and item["role"] != "tool"):
+                copy[key] = _number_ids(value, ids)
+        numbered.append(copy)
+    return numbered
+
+
+class ReplyCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        # Why replies could not be saved. That costs time on the next run, and changes no verdict.
+        self.trouble: str | None = None
+
+    def get(self, key: str) -> Answer | None:
+        path = self._path(key)
+        try:
+            # zlib's checksum makes a damaged entry a miss.
+            head, _, body = zlib.decompress(path.read_bytes()).partition(b"\n")
+            answer = Answer(body=body, **json.loads(head))
+        except (OSError, zlib.error, ValueError, TypeError):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return answer
+
+    def put(self, key: str, answer: Answer) -> None:
+        head = asdict(answer)
+        del head["body"]
+        path = self._path(key)
+        draft = path.with_name(f"{key}.{uuid.uuid4().hex}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(zlib.compress(json.dumps(head).encode() + b"\n" + answer.body))
+            draft.replace(path)
+        except OSError as error:
+            self.trouble = f"Replies could not be saved in {self._folder}: {error.strerror}."
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+    def _path(self, key: str) -> Path:
+        return self._folder / key[:2] / key

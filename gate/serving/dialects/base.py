@@ -1,0 +1,86 @@
+"""What every chat API has to tell the proxy."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from gate.records.messages import Message, objects, read_message, read_tool
+from gate.records.text import as_text, clip, load_json
+from gate.records.traces import Prompt
+
+Body = dict[str, Any]
+
+
+class BrokenReply(ValueError):
+    """A 200 whose body holds an error, or stops short."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    finish: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    # The server's own count, which leaves out queueing and loading the model.
+    seconds: float | None = None
+
+
+class Dialect(ABC):
+    # Keys that carry the conversation, or that cannot change what the model writes.
+    not_options: tuple[str, ...] = ("model", "messages", "tools", "stream", "stream_options", "keep_alive")
+
+    @abstractmethod
+    def prepare(self, body: Body, seed: int) -> tuple[Body, int | None]:
+        """The request to send, and the seed in it. A seed that the agent chose is kept."""
+
+    @abstractmethod
+    def read_chunks(self, chunks: list[Body]) -> Reply:
+        """Reads a whole reply, which is one chunk unless it was streamed."""
+
+    def read_messages(self, body: Body) -> list[Message]:
+        return [read_message(raw) for raw in objects(body.get("messages"))]
+
+    def read_prompt(self, body: Body) -> Prompt:
+        return Prompt(
+            messages=self.read_messages(body),
+            tools=[read_tool(raw) for raw in objects(body.get("tools"))],
+            options={key: value for key, value in body.items() if key not in self.not_options},
+        )
+
+    def read_reply(self, data: bytes) -> Reply:
+        try:
+            chunks = _chunks(data)
+            if error := next((chunk for chunk in chunks if chunk.get("error")), None):
+                raise BrokenReply(_message(error))
+            return self.read_chunks(chunks)
+        except BrokenReply:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise BrokenReply(f"an unreadable reply: {clip(data.decode(errors='replace'))!r}") from None
+
+
+def error_text(data: bytes) -> str:
+    try:
+        return _message(dict(load_json(data)))
+    except (ValueError, TypeError):
+        return clip(data.decode(errors="replace"))
+
+
+def whole(value: Any) -> int | None:
+    return value if isinstance(value, int) else None
+
+
+def _message(body: Body) -> str:
+    error = body.get("error", body)
+    return clip(as_text(error.get("message", error) if isinstance(error, dict) else error), 500)
+
+
+def _chunks(data: bytes) -> list[Body]:
+    """One JSON document, JSON Lines, or server-sent events."""
+    if data.lstrip().startswith(b"{"):
+        try:
+            return [load_json(data)]
+        except ValueError:
+            return [load_json(line) for line in data.splitlines() if line.strip()]
+    payloads = [line[5:].strip() for line in data.splitlines() if line.startswith(b"data:")]
+    return [load_json(payload) for payload in payloads if payload and payload != b"[DONE]"]

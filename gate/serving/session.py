@@ -1,0 +1,58 @@
+"""One trial, as the proxy sees it: its seeds, its clock and its model calls."""
+
+import asyncio
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gate.records.traces import ModelCall
+
+# Far above any real agent's loop, and it bounds the trace of one that never stops.
+MAX_CALLS = 500
+
+
+class Session:
+    def __init__(self, case: str, trial: int, cached_only: bool = False) -> None:
+        self.key = (case, trial)
+        self.cached_only = cached_only
+        self.calls: list[ModelCall] = []
+        self.asked = 0
+        # Why the trial cannot go on, once `halted` is done.
+        self.reason: Exception | None = None
+        self.halted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._spent = 0.0
+        self._since = time.monotonic()
+        self._waiting = 0
+
+    def next_seed(self) -> int:
+        self.asked += 1
+        digest = hashlib.sha256(json.dumps([*self.key, self.asked]).encode()).digest()
+        # 31 bits, and never 0: some servers take a signed 32-bit seed, and some take 0 for none.
+        return int.from_bytes(digest[:4]) >> 1 or 1
+
+    def halt(self, reason: Exception) -> None:
+        if not self.halted.done():
+            self.reason = reason
+            self.halted.set_result(None)
+
+    def spent(self) -> float:
+        """The agent's own time plus the model's recorded time, cached or not. Queueing is left out."""
+        return self._spent + (0 if self._waiting else time.monotonic() - self._since)
+
+    @contextmanager
+    def paused(self) -> Iterator[float]:
+        """Stops the clock while a model call is out, and gives the time at which it left."""
+        self._spent = self.spent()
+        self._waiting += 1
+        try:
+            yield self._spent
+        finally:
+            self._waiting -= 1
+            self._since = time.monotonic()
+
+    def record(self, call: ModelCall) -> None:
+        self.calls.append(call)
+        # Calls that the agent makes side by side overlap, as they would in production.
+        self._spent = max(self._spent, (call.start or 0) + (call.seconds or 0))

@@ -1,0 +1,84 @@
+"""Loads and validates regression-dataset.jsonl."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from gate.errors import BadInput
+from gate.records.base import suggest
+from gate.records.cases import Case, Dataset, Entry, Retirement, Waiver
+from gate.records.parsing import Problem, explain, json_lines, refuse
+from gate.store.files import read_text
+
+
+def load_dataset(path: Path) -> Dataset:
+    if not path.exists():
+        raise BadInput(f"There is no {path}. Name your dataset with --dataset, or try `gate demo`.")
+    dataset = parse_dataset(read_text(path), str(path))
+    if not dataset.cases():
+        raise BadInput(
+            f"{path}:1: there are no cases in force, and a gate without cases would pass anything."
+        )
+    return dataset
+
+
+def parse_dataset(text: str, name: str) -> Dataset:
+    """Raises BadInput with every problem in the text."""
+    entries: dict[int, Entry] = {}
+    problems: list[Problem] = []
+    # Ids come from the raw lines, so that one bad case does not hide a repeat or orphan its amendments.
+    ids: dict[str, int] = {}
+    for item in json_lines(io.StringIO(text, newline=None)):
+        if isinstance(item, Problem):
+            problems.append(item)
+            continue
+        line, raw = item
+        keys = {key.lower(): value for key, value in raw.items()}
+        if "id" in keys and (first := ids.setdefault(str(keys["id"]).strip(), line)) != line:
+            problems.append(Problem(line, f"the id {keys['id']!r} is already used on line {first}"))
+        try:
+            entries[line] = _kind(keys).model_validate(raw)
+        except ValidationError as error:
+            problems += [Problem(line, sentence) for sentence in explain(error)]
+    problems += _dangling(entries, ids)
+    if problems:
+        refuse(name, problems)
+    return Dataset(entries)
+
+
+def select(cases: dict[str, Case], ids: list[str], tags: list[str]) -> dict[str, Case]:
+    """The cases with one of the ids or one of the tags; all of them when none is given."""
+    known_tags = {tag for case in cases.values() for tag in case.tags}
+    for kind, wanted, known in (("id", ids, cases.keys()), ("tag", tags, known_tags)):
+        for name in wanted:
+            if name not in known:
+                raise BadInput(f"No case in force has the {kind} {name!r}{suggest(name, sorted(known))}.")
+    if not ids and not tags:
+        return cases
+    return {id: case for id, case in cases.items() if id in ids or not set(tags).isdisjoint(case.tags)}
+
+
+def _kind(keys: dict[str, Any]) -> type[Entry]:
+    return Retirement if "retire" in keys else Waiver if "waive" in keys else Case
+
+
+def _dangling(entries: dict[int, Entry], ids: dict[str, int]) -> Iterator[Problem]:
+    replaces = {e.id: e.supersedes for e in entries.values() if isinstance(e, Case) and e.supersedes}
+    for line, entry in entries.items():
+        target = entry.supersedes if isinstance(entry, Case) else entry.target
+        if target is not None and target not in ids:
+            yield Problem(line, f"no case has the id {target!r}{suggest(target, ids)}")
+        elif isinstance(entry, Case) and _circular(entry.id, replaces):
+            yield Problem(line, f"{entry.id!r} supersedes itself, directly or through other cases")
+
+
+def _circular(start: str, replaces: dict[str, str]) -> bool:
+    seen = set()
+    at = replaces.get(start)
+    while at is not None and at not in seen:
+        seen.add(at)
+        at = replaces.get(at)
+    return start in seen

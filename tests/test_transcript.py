@@ -1,0 +1,59 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gate.records.messages import Call, Message
+from gate.records.traces import ModelCall, Prompt, Trace
+from gate.records.transcript import looks_like_error, steps_from_calls, steps_from_messages, whole_prompts
+
+
+@given(
+    st.lists(
+        st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 1)), min_size=1, max_size=3), max_size=4
+    ),
+    st.sampled_from(["unique", "reused", "missing"]),
+    st.booleans(),
+)
+def test_each_result_finds_its_call(rounds, ids, reverse):
+    messages, calls, expected = [Message(role="user", content="hi")], [], []
+    for turn, asked in enumerate(rounds):
+        made = [
+            Call(name=name, args={"n": n}, id={"unique": f"{turn}.{at}", "reused": "0", "missing": None}[ids])
+            for at, (name, n) in enumerate(asked)
+        ]
+        reply = Message(role="assistant", calls=made)
+        calls.append(ModelCall(prompt=Prompt(messages=messages), reply=reply))
+        results = [
+            Message(role="tool", content=f"r{turn}.{at}", call_id=call.id) for at, call in enumerate(made)
+        ]
+        expected += [
+            (call.name, call.args, result.content) for call, result in zip(made, results, strict=True)
+        ]
+        messages = [*messages, reply, *(results[::-1] if reverse and ids == "unique" else results)]
+    calls.append(ModelCall(prompt=Prompt(messages=messages), reply=Message(role="assistant", content="done")))
+    for steps in (steps_from_calls(calls), steps_from_messages([*messages, calls[-1].reply])):
+        trace = Trace(steps=steps)
+        assert [(call.name, call.args, call.result) for call in trace.tool_calls] == expected
+        assert [p.messages for p in whole_prompts(trace.model_calls)] == [
+            call.prompt.messages for call in calls
+        ]
+
+
+def test_a_last_call_whose_result_never_returns_is_kept_with_no_result():
+    reply = Message(role="assistant", calls=[Call(name="refund", args={})])
+    [call] = Trace(steps=steps_from_calls([ModelCall(reply=reply)])).tool_calls
+    assert (call.name, call.result) == ("refund", None)
+
+
+@pytest.mark.parametrize(
+    "text", ["Error: no such order", '{"error": "denied"}', "KeyError: 'id'", "Traceback (most"]
+)
+def test_errors_are_recognised(text):
+    assert looks_like_error(text)
+
+
+@pytest.mark.parametrize(
+    "text", ['{"error": null, "id": 1}', "No error found", "Error rate: 2%", "Terror: a novel"]
+)
+def test_results_that_mention_errors_are_not_errors(text):
+    assert not looks_like_error(text)
