@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import ollama
-from tools import TOOLS
+from tools import TOOLS  # type: ignore[import-not-found]
 
 MODEL = "smollm2-tools"
 PROMPT = "You are a bookstore's assistant. Use the tools to help the customer."

@@ -11,7 +11,7 @@ from gate.errors import BadInput, GateError, Outage
 from gate.records.serving import Model, Server
 from gate.serving import catalog, hub
 from gate.serving.blobs import discard_blobs, file_digest, remembered_digest
-from gate.serving.locks import Say, locked
+from gate.serving.locks import Say, claim, locked
 from gate.serving.sources import Repository, Spec, parse_spec
 from gate.serving.templates import TEMPLATES
 from gate.serving.weights import DEFAULT_QUANT, create_model, quantisation, read_weights, upload_weights
@@ -81,16 +81,18 @@ class _Job:
         )
 
     def _ensure(self, note: str, make: Callable[[], None]) -> Model:
-        if model := self._current(note):
-            return model
-        with locked(self.home, "models", self.say):
-            if model := self._current(note):
-                return model
-            if find_model(self.server, self.spec.name):
-                # Frees the stale weights, which replacing the model would leave on disk.
-                catalog.delete(self.server, self.spec.name)
-            make()
-        return self._found(self.spec.name)
+        name = self.spec.name
+
+        def replace() -> Model:
+            # One at a time: an import needs much disk, and clears up blobs that no model uses yet.
+            with locked(self.home, "models", self.say):
+                if find_model(self.server, name):
+                    # Frees the stale weights, which replacing the model would leave on disk.
+                    catalog.delete(self.server, name)
+                make()
+            return self._found(name)
+
+        return claim(self.home, catalog.full_name(name), lambda: self._current(note), replace, self.say)
 
     def _current(self, note: str) -> Model | None:
         model = find_model(self.server, self.spec.name)

@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+# SmolLM2 was trained to make calls but not to read results. Given a bare result, it repeats the call.
+_AFTER_RESULTS = "If that completes my request, tell me the result in one plain sentence."
+
 _SMOLLM2 = """\
 {{- if or .System .Tools }}<|im_start|>system
 {{ .System }}
@@ -16,19 +19,24 @@ To call a tool, reply in this format and with no other text:
 <tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>
 {{- end }}<|im_end|>
 {{ end }}
+{{- $results := false }}
 {{- range .Messages }}
+{{- if and $results (ne .Role "tool") }}AFTER_RESULTS<|im_end|>
+{{ $results = false }}
+{{- end }}
 {{- if eq .Role "user" }}<|im_start|>user
 {{ .Content }}<|im_end|>
 {{ else if eq .Role "assistant" }}<|im_start|>assistant
 {{ if .ToolCalls }}<tool_call>[{{ range $i, $call := .ToolCalls }}{{ if $i }}, {{ end -}}
 {"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}{{ end }}]</tool_call>
 {{- else }}{{ .Content }}{{ end }}<|im_end|>
-{{ else if eq .Role "tool" }}<|im_start|>user
-The tool returned: {{ .Content }}
-Use this result to answer my question in one plain sentence.<|im_end|>
+{{ else if eq .Role "tool" }}{{ if not $results }}<|im_start|>user
+{{ $results = true }}{{ end }}{{ or .ToolName "The tool" }} returned: {{ .Content }}
 {{ end }}
-{{- end }}<|im_start|>assistant
-"""
+{{- end }}
+{{- if $results }}AFTER_RESULTS<|im_end|>
+{{ end }}<|im_start|>assistant
+""".replace("AFTER_RESULTS", _AFTER_RESULTS)
 
 # The tool format that Qwen 2.5, Hermes and most other ChatML models are trained on.
 _CHATML = """\
