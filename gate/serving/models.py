@@ -13,7 +13,7 @@ from gate.serving import catalog, hub
 from gate.serving.blobs import discard_blobs, file_digest, remembered_digest
 from gate.serving.locks import Say, claim, locked
 from gate.serving.sources import Repository, Spec, parse_spec
-from gate.serving.templates import TEMPLATES
+from gate.serving.templates import RECIPES
 from gate.serving.weights import DEFAULT_QUANT, create_model, quantisation, read_weights, upload_weights
 
 # A model that the gate makes carries a note of its source beside its licence, the one free-text
@@ -64,7 +64,7 @@ class _Job:
 
     def from_network(self, repository: Repository | None) -> Model:
         if repository:
-            note = _note(str(repository), TEMPLATES)
+            note = _note(str(repository), RECIPES)
             return self._ensure(note, lambda: self._fetch(repository, note))
         # A second name for a model has to follow it when the user pulls a newer one.
         original = self._pulled(self.spec.text)

@@ -72,7 +72,11 @@ To call one, write its name and arguments as a JSON object in <tool_call></tool_
 {{- end }}<|im_start|>assistant
 """
 
-TEMPLATES = (_SMOLLM2, _CHATML)
+# Ollama 0.24's default penalty on repeats pushes a model away from the ids that it has to copy.
+_PARAMETERS = {"stop": ["<|im_end|>", "<|im_start|>"], "repeat_penalty": 1.0}
+
+# A change to any of these makes earlier imports stale.
+RECIPES = (_SMOLLM2, _CHATML, _PARAMETERS)
 
 # A GGUF file holds its chat template as plain text, after a vocabulary of a few megabytes.
 _HEADER_BYTES = 16 << 20
@@ -84,7 +88,7 @@ def template_fields(model: Path) -> dict[str, Any]:
     if b"<|im_start|>" not in own or b"<|im_end|>" not in own or b"<|im_sep|>" in own:
         return {}
     template = _SMOLLM2 if b"named SmolLM, trained" in own else _CHATML
-    return {"template": template, "parameters": {"stop": ["<|im_end|>", "<|im_start|>"]}}
+    return {"template": template, "parameters": _PARAMETERS}
 
 
 def _own_template(model: Path) -> bytes:
