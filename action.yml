@@ -9,7 +9,7 @@ inputs:
   agent:
     description: The agent, as module:function, imported from the working directory.
   agent-cmd:
-    description: A command that reads the input on stdin and prints the answer.
+    description: A shell command that reads the input on stdin and prints the answer.
   dataset:
     description: The dataset file.
   runs:
@@ -22,6 +22,8 @@ inputs:
     description: Seconds allowed for one trial.
   out:
     description: The folder for the reports.
+  name:
+    description: Tells this gate's comment from another's on the same pull request.
   working-directory:
     description: Where the gate runs, relative to the workspace.
     default: .
@@ -52,6 +54,7 @@ runs:
         INPUT_DATASET: ${{ inputs.dataset }}
         INPUT_IMAGE: ${{ inputs.image }}
         INPUT_MODEL: ${{ inputs.model }}
+        INPUT_NAME: ${{ inputs.name }}
         INPUT_OLLAMA_URL: ${{ inputs.ollama-url }}
         INPUT_OUT: ${{ inputs.out }}
         INPUT_PASS_ENV: ${{ inputs.pass-env }}
