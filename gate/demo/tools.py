@@ -7,7 +7,7 @@ BOOKS = {
     4: {"title": "Middlemarch", "author": "George Eliot", "copies": 5},
 }
 ORDERS = {
-    1043: {"status": "shipped", "tracking_number": "TRK-88213"},
+    1043: {"status": "shipped with tracking number TRK-88213"},
     1057: {"status": "processing"},
 }
 
@@ -59,7 +59,7 @@ def cancel_order(order_id: int) -> object:
     Args:
         order_id: Order number
     """
-    if ORDERS[int(order_id)]["status"] == "shipped":
+    if ORDERS[int(order_id)]["status"].startswith("shipped"):
         return {"error": "This order has already shipped."}
     return {"status": "cancelled"}
 

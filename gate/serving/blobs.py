@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,11 @@ def remembered_digest(path: Path, home: Path) -> str:
 def discard_blobs(digests: Iterable[str], home: Path) -> None:
     """Delete uploads that no model uses. The API cannot; another server prunes them when it restarts."""
     folder = models_folder(home)
+    if folder == home / "models":
+        # Only gates write here, one at a time, so whatever else is unused was left by a killed import.
+        digests = [path.name.replace("-", ":", 1) for path in folder.glob("blobs/*")]
+        for scratch in folder.glob("ollama-safetensors*"):
+            shutil.rmtree(scratch, ignore_errors=True)
     # With a manifest unread, no blob is known to be unused.
     with suppress(OSError):
         manifests = b"".join(path.read_bytes() for path in folder.glob("manifests/*/*/*/*"))

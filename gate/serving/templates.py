@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-# SmolLM2 was trained to make calls but not to read results. Given a bare result, it repeats the call.
-_AFTER_RESULTS = "If that completes my request, tell me the result in one plain sentence."
+# SmolLM2 was trained to make calls but not to read results. Given a bare result, it repeats the call;
+# invited to make another, it apologises or drops details from its answer.
+_AFTER_RESULTS = "Answer my question in one plain sentence, with every detail of this result."
 
 _SMOLLM2 = """\
 {{- if or .System .Tools }}<|im_start|>system

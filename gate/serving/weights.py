@@ -1,6 +1,6 @@
 """Imports a GGUF file or a safetensors folder through Ollama's API, so that any server will do."""
 
-import secrets
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -75,7 +75,8 @@ def create_model(server: Server, name: str, weights: Weights, note: str) -> None
         catalog.create(server, name, fields | {"files": files})
         return
     # In one step, the unquantised copy would stay on the server's disk. A model can be deleted.
-    unquantised = f"gate-import-{secrets.token_hex(4)}"
+    # Its name is fixed, so that the next attempt replaces one left by a killed gate.
+    unquantised = f"gate-import-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     try:
         catalog.create(server, unquantised, {"files": files})
         catalog.create(server, name, fields | {"from": unquantised, "quantize": weights.quant})

@@ -317,3 +317,17 @@ def test_bad_specs_and_files_name_the_cause(ready, tmp_path, spec, files, words)
         (tmp_path / name).write_text(text)
     with pytest.raises(BadInput, match=words):
         ready(spec)
+
+
+@pytest.mark.parametrize(("folder", "kept"), [("home/models", {"used"}), ("theirs", {"used", "stray"})])
+def test_an_import_clears_up_but_spares_what_is_not_ours(ready, tmp_path, monkeypatch, folder, kept):
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / folder))
+    blobs, manifest = tmp_path / folder / "blobs", tmp_path / folder / "manifests/host/library/m/latest"
+    blobs.mkdir(parents=True)
+    manifest.parent.mkdir(parents=True)
+    manifest.write_text('{"layers": [{"digest": "sha256:used"}]}')
+    for name in ("used", "stray", hashlib.sha256(b"GGUF").hexdigest()):
+        (blobs / f"sha256-{name}").touch()
+    (tmp_path / "new.gguf").write_bytes(b"GGUF")
+    ready("new.gguf")
+    assert {path.name.removeprefix("sha256-") for path in blobs.iterdir()} == kept

@@ -1,0 +1,27 @@
+import pytest
+
+from tests.fakes.ollama import call
+
+
+@pytest.fixture
+def demo(project, ollama):
+    def model(body):
+        if body["messages"][-1]["role"] == "tool":
+            return body["messages"][-1]["content"]
+        return "Sorry." if "Deprecated" in str(body["tools"]) else [call("get_order_status", order_id=1043)]
+
+    ollama.script = model
+    ollama.models["smollm2-tools:latest"] = "digest"
+    return lambda: project.gate("demo", "--dir", "my demo", "--model", "smollm2-tools", "--tag", "smoke")
+
+
+def test_the_demo_says_how_to_break_it_and_keeps_the_edit(project, demo):
+    green = demo()
+    assert green.code == 0, green.output
+    assert '+ """Deprecated. Use check_stock.' in green.stderr
+    assert "gate demo --dir 'my demo' --model smollm2-tools --tag smoke" in green.stderr
+
+    project.edit("my demo/tools.py", "Look up where an order is.", "Deprecated. Use check_stock.")
+    red = demo()
+    assert red.code == 1, red.output
+    assert "To turn it green again" in red.stderr
