@@ -227,6 +227,16 @@ class _Output:
         return {"answer": answer, "log": self.log.decode(errors="replace"), "flooded": self.flooded}
 
 
+def _moved(entry: str) -> str:
+    """For the base: an editable install puts folders of the head on the path."""
+    head, base = json.loads(os.environ.get("GATE_MOVED", '["", ""]'))
+    path = Path(entry).resolve()
+    if not head or not path.is_relative_to(head):
+        return entry
+    moved = Path(base) / path.relative_to(head)
+    return str(moved) if moved.exists() else entry
+
+
 def _leave(*_: object) -> NoReturn:
     raise SystemExit(1)
 
@@ -237,7 +247,7 @@ def main(descriptor: str, preload: str = "") -> None:
     signal.signal(signal.SIGTERM, _leave)
     worker = Worker(socket.socket(fileno=int(descriptor)))
     worker.channel.set_inheritable(False)
-    sys.path[:0] = [str(Path.cwd())]
+    sys.path[:] = [str(Path.cwd()), *map(_moved, sys.path)]
     sys.argv = [preload]
     try:
         if preload:

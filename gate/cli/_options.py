@@ -18,3 +18,9 @@ def setting(flag: str, metavar: str | None, help: str, **more: Any) -> Callable[
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """Those that were set, so that gate.toml can supply the rest."""
     return {key: value for key, value in values.items() if value not in (None, ())}
+
+
+dataset = setting("--dataset", "FILE", "The cases. [default: regression-dataset.jsonl]")
+allow_weakening = setting(
+    "--allow-weakening", None, "Let deletions, waivers and looser policy count at once."
+)

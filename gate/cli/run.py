@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from gate.cli._options import given, setting
+from gate.cli._options import allow_weakening, dataset, given, setting
 
 
 @click.command("run")
-@setting("--dataset", "FILE", "The cases. [default: regression-dataset.jsonl]")
+@dataset
 @setting("--agent", "MODULE:FUNCTION", "A Python function, sync or async, that takes the input.")
 @setting("--agent-cmd", "CMD", "A shell command: input on stdin, answer on stdout.")
 @setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
@@ -16,17 +16,31 @@ from gate.cli._options import given, setting
 @setting("--jobs", "N", "How many trials run at once. [default: 4]")
 @setting("--case", "ID", "Run only this case. Repeatable.", multiple=True)
 @setting("--tag", "TAG", "Run only the cases with this tag. Repeatable.", multiple=True)
+@click.option(
+    "--trial", type=click.IntRange(1), metavar="N", help="Replay just this trial of --case, and show it."
+)
+@setting("--base", "REF", "Compare with this git revision. Automatic on a pull request.")
+@setting("--baseline", "DIR", "Compare with the run stored in this folder.")
+@allow_weakening
+@setting("--time-budget", "SECONDS", "Stop after this long. What is still open is undecided.")
 @setting("--min-pass-rate", "RATE", "The floor under every case. 1 makes one failed trial red.")
 @setting("--error-budget", "RATE", "How often an unchanged agent may be turned red. [default: 0.01]")
 @setting("--cache-dir", "DIR", "Where model replies are kept.")
 @setting("--no-cache", None, "Neither read nor write the reply cache.")
 @setting("--out", "DIR", "Where the reports go. [default: gate-report]")
 @setting("--name", "NAME", "Tells this gate's comment from another's on the same pull request.")
-def command(**options: Any) -> None:
+def command(trial: int | None, **options: Any) -> None:
     """Replay the dataset against the agent, and decide.
 
     Each option can also be a variable (--agent-cmd is GATE_AGENT_CMD) or a key of gate.toml (agent_cmd).
     """
+    if trial:
+        from gate.pipeline.single import replay_one
+        from gate.report.terminal import one_trial
+
+        replayed = replay_one(given(options), trial)
+        click.echo(one_trial(replayed))
+        click.get_current_context().exit({"pass": 0, "fail": 1, "unscored": 3}[replayed.outcome])
     from gate.pipeline.run import run
 
     click.get_current_context().exit(run(given(options)).exit_code)

@@ -17,7 +17,10 @@ Sha = Annotated[str, Field(pattern=r"^[0-9a-fA-F]+$")]
 class Context(Record):
     repository: str
     api_url: str = "https://api.github.com"
+    server_url: str = "https://github.com"
     event_name: str = ""
+    # In a merge queue, or on the default branch.
+    merged: bool = False
     pull_request: int | None = None
     head_sha: Sha | None = None
     base_sha: Sha | None = None
@@ -26,6 +29,10 @@ class Context(Record):
     run_id: int | None = None
     run_attempt: int = 1
     token: str | None = Field(default=None, repr=False, exclude=True)
+
+    @property
+    def has_base(self) -> bool:
+        return bool(self.base_sha and (self.pull_request or self.merged))
 
 
 class _Ref(BaseModel):
@@ -48,11 +55,16 @@ class _MergeGroup(BaseModel):
     base_sha: str | None = None
 
 
+class _Repository(BaseModel):
+    default_branch: str | None = None
+
+
 class _Event(BaseModel):
     number: int | None = None
     pull_request: _PullRequest = _PullRequest()
     merge_group: _MergeGroup = _MergeGroup()
     before: str | None = None
+    repository: _Repository = _Repository()
 
 
 def read_context(env: Mapping[str, str]) -> Context | None:
@@ -81,7 +93,10 @@ def _context(env: Mapping[str, str], event: _Event) -> Context:
     ref = re.fullmatch(r"refs/pull/([0-9]+)/(?:merge|head)", env.get("GITHUB_REF", ""))
     # The push that creates a branch gives zeros as the commit before it.
     before = event.before if event.before and event.before.strip("0") else None
+    on_default = env.get("GITHUB_REF") == f"refs/heads/{event.repository.default_branch}"
     fields = {
+        "server_url": server,
+        "merged": bool(group.base_sha) or (env.get("GITHUB_EVENT_NAME") == "push" and on_default),
         "repository": repository,
         "api_url": env.get("GITHUB_API_URL", "").rstrip("/"),
         "event_name": env.get("GITHUB_EVENT_NAME"),

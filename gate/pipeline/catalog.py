@@ -1,42 +1,78 @@
-"""The run's model server and models, brought up when first needed."""
+"""The run's model server and each side's models, brought up when first needed."""
 
+import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 from gate.errors import Outage
 from gate.pipeline.console import say
 from gate.records.serving import Model, Server
-from gate.records.settings import Settings
+from gate.records.trials import Side
+from gate.serving.backend import NotCached
 from gate.serving.models import find_model, ready_model
 from gate.serving.server import ollama_server
+from gate.serving.sources import parse_spec
 from gate.store.config import home
 
 
+class NoModel(Outage):
+    """An agent asked for a model that cannot be had."""
+
+
 class Catalog:
-    def __init__(self, settings: Settings, stack: ExitStack) -> None:
-        self._url = settings.ollama_url
+    def __init__(self, url: str | None, stack: ExitStack) -> None:
+        self._url = url
         self._stack = stack
+        self._starting = threading.Lock()
         self.started: Server | None = None
         self._models: dict[str, Model] = {}
+        # Models that only the base uses: what it calls each, and how to get it if the verdict needs it.
+        self._base_only: dict[str, tuple[str, str, Path]] = {}
 
     def server(self) -> Server:
-        self.started = self.started or self._stack.enter_context(ollama_server(self._url, home(), say))
+        with self._starting:
+            self.started = self.started or self._stack.enter_context(ollama_server(self._url, home(), say))
         return self.started
 
-    def ready(self, spec: str, root: Path) -> Model:
+    def ready(self, spec: str) -> Model:
         """The agent may then ask for the model by its name or by `spec`."""
-        model = ready_model(self.server(), spec, home(), root, say)
+        model = ready_model(self.server(), spec, home(), Path.cwd(), say)
         self._models[spec] = self._models[model.name] = model
         return model
 
-    def model(self, name: str) -> Model:
-        if name not in self._models:
-            if (model := find_model(self.server(), name)) is None:
-                raise Outage(
-                    f"The agent asked for the model {name!r}, which Ollama does not have. Add --model {name}."
-                )
+    def offer_to_base(self, spec: str, root: Path, edited: Callable[[Path], bool]) -> str:
+        """Notes a model of the base's settings, and gives the name that the base asks for it by."""
+        # Weights that git does not track exist only in the working tree.
+        source = spec.partition("=")[2] or spec
+        tracked = (root / source).exists() and edited(Path(source))
+        if spec in self._models and not tracked:
+            return self._models[spec].name
+        folder = root if tracked or not Path(source).exists() else Path.cwd()
+        parsed = parse_spec(spec, folder)
+        # Where both sides call different models by one name, the server needs two names.
+        served = parsed.name.partition(":")[0] + "-base" if parsed.name in self._models else parsed.name
+        order = spec if served == parsed.name else f"{served}={parsed.text}"
+        self._base_only[spec] = self._base_only[parsed.name] = served, order, folder
+        return parsed.name
+
+    def model(self, name: str, side: Side, cached_only: bool) -> Model:
+        if side == "base" and name in self._base_only:
+            served, spec, folder = self._base_only[name]
+            if cached_only and find_model(self.server(), served) is None:
+                raise NotCached
+            try:
+                return ready_model(self.server(), spec, home(), folder, say)
+            except Outage as error:
+                raise NoModel(str(error)) from error
+        model = self._models.get(name) or find_model(self.server(), name)
+        if model is None:
+            raise NoModel(
+                f"The agent asked for the model {name!r}, which Ollama does not have. Add --model {name}."
+            )
+        if side == "head":
             self._models[name] = model
-        return self._models[name]
+        return model
 
     def used(self) -> list[Model]:
         return list({model.name: model for model in self._models.values()}.values())

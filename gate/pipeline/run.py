@@ -4,130 +4,137 @@ import asyncio
 import os
 import time
 from collections.abc import Mapping
-from contextlib import AsyncExitStack, ExitStack
-from datetime import UTC, datetime
+from contextlib import AsyncExitStack, ExitStack, aclosing, closing
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from gate.errors import GateError, Outage
-from gate.github.event import read_context
+from gate.github.event import Context, read_context
+from gate.pipeline.base import Footing, find_footing
 from gate.pipeline.catalog import Catalog
 from gate.pipeline.console import Progress, say
-from gate.pipeline.lanes import Job, Lanes
+from gate.pipeline.grading import Grader
+from gate.pipeline.lanes import Subject
 from gate.pipeline.publish import publish
-from gate.records.cases import Case
-from gate.records.results import RED, CaseResult, Cost, Example, Result
+from gate.pipeline.sides import Sides
+from gate.pipeline.subjects import base_subject, head_subject, open_backend
+from gate.pipeline.summary import case_results, suite_figures
+from gate.pipeline.tally import Tally
+from gate.records.results import Result, verdict_of
 from gate.records.settings import Settings
-from gate.records.text import call_text, count
-from gate.records.trials import Trial
-from gate.replay.agents import launch_for
-from gate.serving.backend import Backend
-from gate.serving.cache import ReplyCache
+from gate.records.text import count
 from gate.store import runs
-from gate.store.config import home, load_settings
-from gate.store.dataset import load_dataset, select
-from gate.verdict.schedule import Request, Rule, Schedule
+from gate.store.config import load_settings
+from gate.verdict.ledger import Ledger
+from gate.verdict.schedule import Schedule
 
 
 def run(given: Mapping[str, Any]) -> Result:
     started = time.monotonic()
-    settings = load_settings(given)
     context = read_context(os.environ)
-    runs.clear(settings.out)
+    # Where the report goes if gate.toml itself is what is wrong.
+    settings = Settings.model_construct(out=Path(given.get("out", Settings.model_fields["out"].default)))
     try:
-        result = _gate(settings, started)
-    except GateError as error:
-        publish(Result(verdict="undecided", error=str(error), name=settings.name), settings.out, context)
-        raise
+        settings = load_settings(given)
+        with ExitStack() as stack:
+            result = _Run(settings, given, context, stack, started).result()
+    except (Exception, KeyboardInterrupt) as error:
+        # An earlier run's green must not stand, on disk or on the pull request.
+        failure = GateError.of(error)
+        publish(Result(verdict="undecided", error=str(failure), name=settings.name), settings.out, context)
+        raise failure from error
     publish(result, settings.out, context)
     return result
 
 
-def _gate(settings: Settings, started: float) -> Result:
-    dataset = load_dataset(settings.dataset)
-    cases = select(dataset.cases(), settings.case, settings.tag)
-    launch_for(settings, Path.cwd())
-    rules = {id: Rule(case.min_pass_rate or settings.min_pass_rate or 0.9) for id, case in cases.items()}
-    schedule = Schedule(rules, settings.runs, settings.error_budget)
-    examples: dict[str, Example] = {}
-    cost = Cost().model_dump()
-    error = None
-    with ExitStack() as stack:
-        catalog = Catalog(settings, stack)
-        if settings.ollama_url:
-            catalog.server()
-        models = [catalog.ready(spec, Path.cwd()) for spec in settings.model]
-        log = stack.enter_context(runs.TrialLog(settings.out))
-        say(f"Replaying {count(len(cases), 'case')}, at least {count(settings.runs, 'time')} each.")
-        progress = Progress()
-        stack.callback(progress.close)
+class _Run:
+    def __init__(
+        self,
+        settings: Settings,
+        given: Mapping[str, Any],
+        context: Context | None,
+        stack: ExitStack,
+        started: float,
+    ) -> None:
+        self._given, self._context, self._started = given, context, started
+        self._scratch = Path(
+            stack.enter_context(TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True))
+        )
+        # Opened first, because it may be the folder that this run is about to write.
+        self._stored = (
+            stack.enter_context(closing(runs.StoredRun(settings.baseline))) if settings.baseline else None
+        )
+        runs.clear(settings.out)
+        self._footing: Footing = find_footing(settings, given, context, self._scratch, self._stored)
+        self._terms = self._footing.in_force()
+        self._settings = settings = self._terms.settings
+        runs.keep_dataset(settings.out, self._footing.head.dataset)
+        self._catalog = Catalog(settings.ollama_url, stack)
+        self._tally = Tally(stack.enter_context(closing(runs.TrialLog(settings.out))))
+        has_base = bool(self._stored or self._footing.revision)
+        self._ledger = Ledger(self._terms.rules, settings.runs, settings.error_budget, has_base)
+        self._notes = [self._footing.trouble] if self._footing.trouble else []
 
-        def done(job: Job, trial: Trial | None) -> None:
-            assert trial
-            log.append(trial)
-            schedule.record(Request(trial.case, trial.side, trial.trial), trial.outcome, trial.critical)
-            progress.advance(trial.outcome == "fail")
-            cost["trials"] += 1
-            for call in trial.trace.model_calls:
-                cost["cached_calls" if call.cached else "model_calls"] += 1
-                cost["saved_seconds"] += call.seconds if call.cached else 0
-            if (problem := trial.problem) and trial.case not in examples:
-                path = [call_text(call.name, call.args) for call in trial.trace.tool_calls]
-                examples[trial.case] = Example(
-                    trial=trial.trial, category=problem.category or "", reason=problem.reason or "", path=path
-                )
-
+    def result(self) -> Result:
+        settings, footing, ledger, error = self._settings, self._footing, self._ledger, None
         try:
-            asyncio.run(
-                _replay(
-                    settings, cases, schedule, catalog, models[0].name if models else None, progress, done
-                )
+            head = head_subject(settings, self._catalog)
+            say(
+                f"Replaying {count(len(ledger.rules), 'case')}, at least {count(settings.runs, 'time')} each."
             )
+            asyncio.run(self._replay(head))
         except Outage as outage:
             error = str(outage)
-    waivers = dataset.waivers(datetime.now(UTC).date())
-    lines = dataset.lines()
-    results = []
-    for id in cases:
-        passed, failed = schedule.counts(id)
-        status = schedule.status(id)
-        status = "waived" if id in waivers and status in RED else status
-        results.append(
-            CaseResult(
-                id=id,
-                status=status,
-                passed=passed,
-                trials=passed + failed,
-                line=lines[id],
-                example=examples.get(id),
-            )
+        cases = case_results(ledger, self._tally, footing.head.dataset.lines(), self._given)
+        compared = (
+            f"the run in {settings.baseline}" if self._stored else footing.revision and footing.revision.sha
         )
-    statuses = {case.status for case in results}
-    return Result(
-        verdict="regression" if statuses & set(RED) else "undecided" if "undecided" in statuses else "pass",
-        cases=results,
-        error=error,
-        name=settings.name,
-        models=catalog.used(),
-        cost=Cost(**{**cost, "seconds": time.monotonic() - started}),
-    )
+        return Result(
+            verdict=verdict_of(cases, footing.broken, error),
+            cases=cases,
+            error=error,
+            notes=self._notes,
+            weakenings=footing.weakenings,
+            weakening_allowed=footing.allowed,
+            suite=suite_figures(ledger, self._tally),
+            name=settings.name,
+            dataset=str(settings.dataset),
+            base=compared if ledger.has_base else None,
+            ollama=self._catalog.started and self._catalog.started.version,
+            models=self._catalog.used(),
+            cost=self._tally.cost(time.monotonic() - self._started),
+        )
 
-
-async def _replay(
-    settings: Settings,
-    cases: dict[str, Case],
-    schedule: Schedule,
-    catalog: Catalog,
-    model: str | None,
-    progress: Progress,
-    done: Any,
-) -> None:
-    cache = None if settings.no_cache else ReplyCache(settings.cache_dir or home() / "replies")
-    async with AsyncExitStack() as stack:
-        backend = Backend(catalog, cache, settings.jobs, settings.timeout)
-        stack.push_async_callback(backend.close)
-        lanes = Lanes("head", settings, Path.cwd(), backend, model)
-        stack.push_async_callback(lanes.close)
-        while requests := schedule.next():
-            progress.expect(len(requests))
-            await lanes.run([Job(cases[request.case], request.trial) for request in requests], done)
+    async def _replay(self, head: Subject) -> None:
+        budget = self._settings.time_budget
+        schedule = Schedule(self._ledger, hurry=budget is not None)
+        async with AsyncExitStack() as stack:
+            backend = await stack.enter_async_context(
+                open_backend(self._settings, self._catalog, self._notes)
+            )
+            progress = stack.enter_context(closing(Progress()))
+            base = partial(base_subject, self._footing, self._catalog, self._settings.timeout)
+            grader = await stack.enter_async_context(aclosing(Grader(self._footing.root_of)))
+            sides = Sides(
+                self._terms,
+                self._ledger,
+                self._tally,
+                progress,
+                backend,
+                grader,
+                head,
+                base,
+                self._stored,
+                self._notes,
+            )
+            stack.push_async_callback(sides.close)
+            try:
+                async with asyncio.timeout(budget and budget - (time.monotonic() - self._started)):
+                    while requests := schedule.next():
+                        await sides.run(requests)
+            except TimeoutError:
+                self._notes.append(
+                    f"The time budget of {budget:g} s ran out. Run it again to go on from the cache."
+                )

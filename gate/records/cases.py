@@ -1,7 +1,9 @@
 """The lines of a dataset."""
 
+import json
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints, field_validator
@@ -16,6 +18,23 @@ Rate = Annotated[float, Field(gt=0, le=1)]
 class Line(Typed):
     format: Literal[1] = Field(1, description="The version of this line's format.")
 
+    @cached_property
+    def meaning(self) -> str:
+        """The same however the line is laid out, spelt or ordered."""
+        fields = _whole(self.model_dump(mode="json", exclude_defaults=True))
+        for key in fields.keys() & {"checks", "tags"}:
+            fields[key] = sorted({json.dumps(item, sort_keys=True) for item in fields[key]})
+        return json.dumps(fields, sort_keys=True)
+
+
+def _whole(value: Any) -> Any:
+    """JSON formatters rewrite 2.0 as 2."""
+    if isinstance(value, dict):
+        return {key: _whole(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
 
 class Case(Line):
     id: Id
@@ -25,6 +44,10 @@ class Case(Line):
     description: str | None = None
     min_pass_rate: Rate | None = Field(None, description="This case's own floor.")
     supersedes: Id | None = Field(None, description="The case that this one replaces.")
+
+    @property
+    def all_checks(self) -> list[Check]:
+        return self.checks
 
     @field_validator("id")
     @classmethod

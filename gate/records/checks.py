@@ -10,6 +10,10 @@ from gate.records.base import Text, Typed
 class BaseCheck(Typed):
     critical: bool = Field(False, description="One failure of this check turns the gate red.")
 
+    def files(self) -> list[str]:
+        """The user's files that decide what this check accepts, relative to where the gate runs."""
+        return []
+
 
 class Contains(BaseCheck):
     scorer: Literal["contains"]
@@ -18,12 +22,17 @@ class Contains(BaseCheck):
 
 class JsonSchema(BaseCheck):
     scorer: Literal["json_schema"]
-    schema_: dict[str, Any] = Field(alias="schema")
+    schema_: dict[str, Any] | Text = Field(alias="schema", description="A JSON Schema, or the path of one.")
+
+    def files(self) -> list[str]:
+        return [self.schema_] if isinstance(self.schema_, str) else []
 
     @model_validator(mode="after")
     def _is_a_schema(self) -> Self:
         from jsonschema import SchemaError, validators
 
+        if isinstance(self.schema_, str):
+            return self
         try:
             validators.validator_for(self.schema_).check_schema(self.schema_)
         except SchemaError as error:

@@ -6,7 +6,23 @@ from gate.records.base import Record
 from gate.records.serving import Model
 
 Status = Literal["regressed", "failing", "undecided", "waived", "flaky", "fixed", "new", "passing"]
+Verdict = Literal["pass", "regression", "undecided"]
 RED: tuple[Status, ...] = ("regressed", "failing")
+
+
+class Weakening(Record):
+    text: str
+    case: str | None = None
+    line: int | None = None
+    # It breaks the append-only rule, and so turns the gate red. The others only wait until merged.
+    breaks: bool = False
+
+
+class Change(Record):
+    """Something that the model saw change between the base and the head."""
+
+    what: str
+    diff: list[str]
 
 
 class Example(Record):
@@ -16,6 +32,9 @@ class Example(Record):
     category: str
     reason: str
     path: list[str] = []
+    passing_path: list[str] | None = None
+    # None where the base has no such trial to compare with.
+    changes: list[Change] | None = None
     replay: str | None = None
 
 
@@ -24,10 +43,36 @@ class CaseResult(Record):
     status: Status
     passed: int
     trials: int
+    interval: tuple[float, float] = (0, 1)
+    base_passed: int = 0
+    base_trials: int = 0
+    base_interval: tuple[float, float] = (0, 1)
     # The rule that gave the status, where the counts alone do not show it.
     why: str | None = None
     line: int | None = None
     example: Example | None = None
+
+
+class Shift(Record):
+    """A mean over the trials that both sides ran."""
+
+    base: float
+    head: float
+
+
+class Suite(Record):
+    """Figures over each case's first `runs` trials."""
+
+    runs: int
+    # For k = 1, 2, ...
+    pass_hat_k: list[float]
+    pairs: int = 0
+    pass_rate: Shift | None = None
+    tokens: Shift | None = None
+    steps: Shift | None = None
+    seconds: Shift | None = None
+    # A reliable case that fell to a rate above this would probably have gone unnoticed.
+    blind_above: float | None = None
 
 
 class Cost(Record):
@@ -41,15 +86,18 @@ class Cost(Record):
 
 class Result(Record):
     format: Literal[1] = 1
-    verdict: Literal["pass", "regression", "undecided"]
+    verdict: Verdict
     cases: list[CaseResult] = []
     # Why the gate could not finish.
     error: str | None = None
     notes: list[str] = []
+    weakenings: list[Weakening] = []
+    weakening_allowed: bool = False
+    suite: Suite | None = None
     name: str = "gate"
     dataset: str | None = None
-    commit: str | None = None
-    run_url: str | None = None
+    # A commit, or a stored run.
+    base: str | None = None
     ollama: str | None = None
     models: list[Model] = []
     cost: Cost = Cost()
@@ -57,3 +105,11 @@ class Result(Record):
     @property
     def exit_code(self) -> int:
         return {"pass": 0, "regression": 1, "undecided": 3}[self.verdict]
+
+
+def verdict_of(cases: list[CaseResult], weakened: bool, error: str | None) -> Verdict:
+    """A red that is already shown stands, whatever else could not be finished."""
+    statuses = {case.status for case in cases}
+    if weakened or not statuses.isdisjoint(RED):
+        return "regression"
+    return "undecided" if error or "undecided" in statuses else "pass"

@@ -37,4 +37,9 @@ class Settings(Typed):
     min_pass_rate: Rate | None = None
     error_budget: Annotated[float, Field(ge=1e-9, le=0.5)] = 0.01
 
+    base: Text | None = None
+    baseline: Path | None = None
+    time_budget: PositiveFloat | None = None
+    allow_weakening: bool = False
+
     out: Path = Path("gate-report")

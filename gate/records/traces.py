@@ -22,6 +22,7 @@ class Prompt(Record):
 class ModelCall(Record):
     kind: Literal["model"] = "model"
     model: str | None = None
+    digest: str | None = None
     prompt: Prompt | None = None
     reply: Message | None = None
     finish: str | None = None
@@ -52,6 +53,8 @@ Step = Annotated[ModelCall | ToolCall, Field(discriminator="kind")]
 class Failure(Record):
     category: str
     message: str
+    # The fault was not the agent's, so the trace says nothing about it.
+    blameless: bool = False
 
 
 class Trace(Record):

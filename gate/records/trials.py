@@ -1,6 +1,6 @@
 """A trace with its scores."""
 
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from gate.records.base import Record
 from gate.records.traces import Trace
@@ -8,6 +8,16 @@ from gate.records.traces import Trace
 Side = Literal["head", "base"]
 Outcome = Literal["pass", "fail", "unscored"]
 Aspect = Literal["outcome", "path", "cost"]
+
+
+class Request(NamedTuple):
+    """A trial to run."""
+
+    case: str
+    side: Side
+    trial: int
+    # Wanted only if it costs no model time.
+    if_free: bool = False
 
 
 class Score(Record):
@@ -30,6 +40,20 @@ class Trial(Record):
     scores: list[Score]
     trace: Trace
 
+    @classmethod
+    def of(cls, request: Request, trace: Trace, scores: list[Score]) -> Self:
+        """One failed check settles a trial, whatever else could not be scored."""
+        outcomes = {score.outcome for score in scores}
+        outcome: Outcome = "fail" if "fail" in outcomes else "unscored" if "unscored" in outcomes else "pass"
+        return cls(
+            case=request.case,
+            side=request.side,
+            trial=request.trial,
+            outcome=outcome,
+            scores=scores,
+            trace=trace,
+        )
+
     @property
     def problem(self) -> Score | None:
         """The score that best explains why this trial did not pass."""
@@ -41,9 +65,3 @@ class Trial(Record):
     @property
     def critical(self) -> bool:
         return any(score.critical and score.outcome == "fail" for score in self.scores)
-
-
-def outcome_of(scores: list[Score]) -> Outcome:
-    """One failed check settles a trial, whatever else could not be scored."""
-    outcomes = {score.outcome for score in scores}
-    return "fail" if "fail" in outcomes else "unscored" if "unscored" in outcomes else "pass"

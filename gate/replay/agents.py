@@ -49,6 +49,10 @@ class ProcessAgent:
         self._settings = settings
         self._worker = Worker(launch, env)
 
+    @property
+    def started(self) -> bool:
+        return self._worker.started
+
     async def start(self) -> None:
         await self._worker.start()
 

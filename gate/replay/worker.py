@@ -43,10 +43,11 @@ class Worker:
         self._process: asyncio.subprocess.Process | None = None
         self._log = b""
 
+    @property
+    def started(self) -> bool:
+        return self._process is not None
+
     async def start(self) -> None:
-        """Does nothing if the worker is running."""
-        if self._process:
-            return
         message = await self._spawn(self._launch.preload if self._launch.forkable else None)
         if message.get("unforkable"):
             self._launch.forkable = False

@@ -5,7 +5,10 @@ import re
 import click
 from tabulate import tabulate
 
-from gate.records.results import Result
+from gate.records.results import CaseResult, Example, Result, Weakening
+from gate.records.text import as_text, call_text, clip, count
+from gate.records.traces import ToolCall, Trace
+from gate.records.trials import Trial
 from gate.report import words
 
 _COLOURS = {
@@ -15,6 +18,7 @@ _COLOURS = {
     "waived": "yellow",
     "flaky": "yellow",
 }
+_MOST_EXPLAINED = 20
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -26,20 +30,74 @@ def plain(text: str) -> str:
 
 def terminal(result: Result) -> str:
     cases = words.worst_first(result)
+    blocks = [*_weakenings(result.weakenings, result.weakening_allowed), _table(cases)]
+    blocks += [plain(_explained(case, case.example)) for case in cases[:_MOST_EXPLAINED] if case.example]
+    blocks += [plain(note) for note in result.notes]
+    colour = {"pass": "green", "regression": "red", "undecided": "yellow"}[result.verdict]
+    verdict = click.style(words.headline(result), fg=colour, bold=True)
+    return "\n\n".join([*blocks, "\n".join([*words.figures(result), words.cost(result)]), verdict])
+
+
+def checked(cases: int, base: str | None, weakenings: list[Weakening], allowed: bool) -> str:
+    grown = base and not any(weakening.breaks for weakening in weakenings)
+    kept = f" Every record of {base[:12]} is still there." if base and grown else ""
+    return "\n\n".join(
+        [*_weakenings(weakenings, allowed), f"The dataset is valid: {count(cases, 'case')}.{kept}"]
+    )
+
+
+def timeline(trace: Trace) -> list[str]:
+    """A trace's steps, for a person to read."""
+    lines = [f"input   {as_text(trace.input)}"]
+    for step in trace.steps:
+        if isinstance(step, ToolCall):
+            result = "(not seen)" if step.result is None else clip(step.result, 500)
+            lines.append(f"tool    {call_text(step.name, step.args)} -> {result}")
+        else:
+            took = None if step.seconds is None else words.duration(step.seconds)
+            facts = (step.model, took, "cached" * step.cached, step.error)
+            lines.append(f"model   {', '.join(filter(None, facts))}")
+    lines.append(f"error   {trace.error.message}" if trace.error else f"answer  {trace.answer}")
+    return [plain(line.replace("\n", "\n        ")) for line in lines]
+
+
+def one_trial(trial: Trial) -> str:
+    scores = [f"{score.outcome:8}{score.scorer}: {score.reason or ''}".rstrip(": ") for score in trial.scores]
+    log = [f"The agent printed:\n{trial.trace.log.rstrip()}"] if trial.trace.log else []
+    return "\n\n".join(["\n".join(timeline(trial.trace)), *map(plain, [*log, "\n".join(scores)])])
+
+
+def _weakenings(weakenings: list[Weakening], allowed: bool) -> list[str]:
+    return [
+        plain("\n  - ".join([heading, *(clip(weakening.text, 300) for weakening in group)]))
+        for heading, group in words.weakening_groups(weakenings, allowed)
+    ]
+
+
+def _table(cases: list[CaseResult]) -> str:
+    columns = 4 if any(case.base_trials for case in cases) else 3
     rows = [
         (
             plain(case.id),
             click.style(case.status, fg=_COLOURS.get(case.status, "green")),
-            words.rate(case.passed, case.trials),
-        )
+            words.rate(case.passed, case.trials, case.interval),
+            words.rate(case.base_passed, case.base_trials, case.base_interval),
+        )[:columns]
         for case in cases
     ]
-    blocks = [tabulate(rows, ("case", "status", "passed"), disable_numparse=True)] if rows else []
-    for case in cases:
-        if example := case.example:
-            lines = [f"{case.id}, trial {example.trial}: {example.category}", example.reason, case.why]
-            blocks.append(plain("\n  ".join(filter(None, lines))))
-    blocks += [plain(note) for note in result.notes]
-    colour = {"pass": "green", "regression": "red", "undecided": "yellow"}[result.verdict]
-    blocks.append(f"{click.style(words.headline(result), fg=colour, bold=True)}\n{words.cost(result)}")
-    return "\n\n".join(blocks)
+    return tabulate(
+        rows, ("case", "status", "passed (95% interval)", "base")[:columns], disable_numparse=True
+    )
+
+
+def _explained(case: CaseResult, example: Example) -> str:
+    lines = [f"{case.id} is {case.status}" + (f": {case.why}" if case.why else "")]
+    lines.append(f"Trial {example.trial}, {example.category}: {example.reason}")
+    if example.passing_path is not None and example.passing_path != example.path:
+        lines += [
+            f"Failing run: {words.path(example.path)}",
+            f"Passing run: {words.path(example.passing_path)}",
+        ]
+    for change in example.changes or []:
+        lines += [f"The model saw a change in {change.what}:", *(f"  {line}" for line in change.diff)]
+    return "\n  ".join(filter(None, [*lines, words.no_change(example), f"Replay it: {example.replay}"]))

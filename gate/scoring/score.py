@@ -1,6 +1,7 @@
 """Runs a case's checks over a trace."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from gate.records.checks import Check
@@ -19,9 +20,16 @@ _SCORERS: dict[str, tuple[Aspect, Callable[[Any, Trace], Finding | None]]] = {
 }
 
 
-def score(checks: Sequence[Check], trace: Trace) -> list[Score]:
+def score(checks: Sequence[Check], trace: Trace, root_of: Callable[[Check], Path]) -> list[Score]:
+    checks = [structured.inlined(check, root_of(check)) if check.files() else check for check in checks]
     if trace.error is None:
         return [_score(check, trace) for check in checks]
+    if trace.error.blameless:
+        return [
+            Score(
+                scorer="agent", outcome="unscored", category=trace.error.category, reason=trace.error.message
+            )
+        ]
     # A run that broke off has no answer to check, but a forbidden call that it made still counts.
     broke = Score(scorer="agent", outcome="fail", category=trace.error.category, reason=trace.error.message)
     forbidden = [_score(check, trace) for check in checks if check.scorer == "forbidden_tools"]

@@ -10,8 +10,10 @@ import aiohttp
 
 from gate.errors import BadInput
 from gate.records.serving import Model, Server
+from gate.records.trials import Side
 from gate.serving.cache import Answer, ReplyCache, cache_key
 from gate.serving.dialects.base import Body, Dialect, Reply
+from gate.serving.session import Session
 from gate.serving.upstream import Upstream
 
 
@@ -20,7 +22,7 @@ class Catalog(Protocol):
 
     def server(self) -> Server: ...
 
-    def model(self, name: str) -> Model: ...
+    def model(self, name: str, side: Side, cached_only: bool) -> Model: ...
 
 
 class NotCached(Exception):
@@ -32,6 +34,9 @@ class Served:
     answer: Answer
     reply: Reply | None
     cached: bool
+    digest: str | None = None
+    # In the cache.
+    key: str | None = None
 
 
 class Backend:
@@ -43,7 +48,7 @@ class Backend:
         self._upstream: Upstream | None = None
         self._lookup = asyncio.Lock()
         self._flying: dict[str, asyncio.Event] = {}
-        self._models: dict[str, Model] = {}
+        self._models: dict[tuple[str, Side], Model] = {}
 
     async def close(self) -> None:
         await self._http.close()
@@ -56,23 +61,23 @@ class Backend:
                 )
         return self._upstream
 
-    async def call(self, path: str, body: Body, dialect: Dialect, trial: object, cached_only: bool) -> Served:
+    async def call(self, path: str, body: Body, dialect: Dialect, session: Session) -> Served:
         upstream = await self.upstream()
-        model = await self._model(body)
+        model = await self._model(body, session)
         if model:
             body = {**body, "model": model.name}
 
         async def fetch() -> Served:
-            if cached_only:
+            if session.cached_only:
                 raise NotCached
             answer, reply = await upstream.call(path, body, dialect)
             return Served(replace(answer, seconds=(reply and reply.seconds) or answer.seconds), reply, False)
 
-        if not (self._cache and model and model.digest):
-            return await fetch()
-        return await self._once(
-            self._cache, cache_key(upstream.server, model.digest, trial, path, body), dialect, fetch
-        )
+        digest = model.digest if model else None
+        if not (self._cache and digest):
+            return replace(await fetch(), digest=digest)
+        key = cache_key(upstream.server, digest, session.key, path, body)
+        return replace(await self._once(self._cache, key, dialect, fetch), digest=digest, key=key)
 
     async def _once(
         self, cache: ReplyCache, key: str, dialect: Dialect, fetch: Callable[[], Awaitable[Served]]
@@ -91,16 +96,18 @@ class Backend:
         finally:
             self._flying.pop(key).set()
 
-    async def _model(self, body: Body) -> Model | None:
+    async def _model(self, body: Body, session: Session) -> Model | None:
         name = body.get("model")
         if not name or not isinstance(name, str):
             return None
-        if name not in self._models:
+        asked = name, session.side
+        if asked not in self._models:
             async with self._lookup:
-                self._models[name] = self._models.get(name) or await asyncio.to_thread(
-                    self._catalog.model, name
-                )
-        model = self._models[name]
+                if asked not in self._models:
+                    self._models[asked] = await asyncio.to_thread(
+                        self._catalog.model, *asked, session.cached_only
+                    )
+        model = self._models[asked]
         if body.get("tools") and model.capabilities and "tools" not in model.capabilities:
             raise BadInput(
                 f"The agent gives tools to {name}, which does not support tools. Choose a model that does."

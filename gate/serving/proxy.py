@@ -76,7 +76,7 @@ class Proxy:
             raise Runaway(f"the agent made more than {MAX_CALLS} model calls")
         dialect = DIALECTS[path]
         seeded, seed = dialect.prepare(body, session.next_seed())
-        served = await self._backend.call(path, seeded, dialect, session.key, session.cached_only)
+        served = await self._backend.call(path, seeded, dialect, session)
         reply = served.reply
         session.record(
             ModelCall(
@@ -91,7 +91,9 @@ class Proxy:
                 seconds=round(served.answer.seconds, 4),
                 seed=seed,
                 cached=served.cached,
-            )
+                digest=served.digest,
+            ),
+            served.key,
         )
         return served.answer
 

@@ -8,17 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gate.records.traces import ModelCall
+from gate.records.trials import Side
 
 # Far above any real agent's loop, and it bounds the trace of one that never stops.
 MAX_CALLS = 500
 
 
 class Session:
-    def __init__(self, case: str, trial: int, cached_only: bool = False) -> None:
+    def __init__(self, case: str, trial: int, side: Side = "head", cached_only: bool = False) -> None:
         self.key = (case, trial)
+        self.side = side
         self.cached_only = cached_only
         self.calls: list[ModelCall] = []
         self.asked = 0
+        self._keys: list[str | None] = []
         # Why the trial cannot go on, once `halted` is done.
         self.reason: Exception | None = None
         self.halted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -52,7 +55,17 @@ class Session:
             self._waiting -= 1
             self._since = time.monotonic()
 
-    def record(self, call: ModelCall) -> None:
+    @property
+    def fingerprint(self) -> str | None:
+        """None unless there were calls, and the cache can answer them all."""
+        return (
+            hashlib.sha256(str(self._keys).encode()).hexdigest()[:16]
+            if self._keys and all(self._keys)
+            else None
+        )
+
+    def record(self, call: ModelCall, key: str | None) -> None:
+        self._keys.append(key)
         self.calls.append(call)
         # Calls that the agent makes side by side overlap, as they would in production.
         self._spent = max(self._spent, (call.start or 0) + (call.seconds or 0))

@@ -15,6 +15,7 @@ from gate.records.settings import AGENT_KINDS, Settings
 from gate.store.files import read_text
 
 CONFIG = Path("gate.toml")
+_NOT_IN_THE_FILE = {"base", "baseline", "allow_weakening"}
 
 
 def home() -> Path:
@@ -32,6 +33,12 @@ def parse_settings(text: str, name: str, given: Mapping[str, Any]) -> Settings:
         filed = _validate(tomllib.loads(text), f"{name}: ")
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{name}: {error}") from None
+    if refused := filed.model_fields_set & _NOT_IN_THE_FILE:
+        key = min(refused)
+        flag = "--" + key.replace("_", "-")
+        raise BadInput(
+            f"{name}: {key} cannot be set here, where a change could set it for itself. Use {flag}."
+        )
     values = {key: getattr(filed, key) for key in filed.model_fields_set}
     if given.keys() & AGENT_KINDS:
         values = {key: value for key, value in values.items() if key not in AGENT_KINDS}

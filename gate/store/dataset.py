@@ -27,6 +27,18 @@ def load_dataset(path: Path) -> Dataset:
 
 def parse_dataset(text: str, name: str) -> Dataset:
     """Raises BadInput with every problem in the text."""
+    dataset, problems = _parse(text)
+    if problems:
+        refuse(name, problems)
+    return dataset
+
+
+def salvage_dataset(text: str) -> Dataset:
+    """The valid records of an earlier revision, which nobody can repair any more."""
+    return _parse(text)[0]
+
+
+def _parse(text: str) -> tuple[Dataset, list[Problem]]:
     entries: dict[int, Entry] = {}
     problems: list[Problem] = []
     # Ids come from the raw lines, so that one bad case does not hide a repeat or orphan its amendments.
@@ -43,22 +55,15 @@ def parse_dataset(text: str, name: str) -> Dataset:
             entries[line] = _kind(keys).model_validate(raw)
         except ValidationError as error:
             problems += [Problem(line, sentence) for sentence in explain(error)]
-    problems += _dangling(entries, ids)
-    if problems:
-        refuse(name, problems)
-    return Dataset(entries)
+    return Dataset(entries), [*problems, *_dangling(entries, ids)]
 
 
-def select(cases: dict[str, Case], ids: list[str], tags: list[str]) -> dict[str, Case]:
-    """The cases with one of the ids or one of the tags; all of them when none is given."""
+def check_selection(cases: dict[str, Case], ids: list[str], tags: list[str]) -> None:
     known_tags = {tag for case in cases.values() for tag in case.tags}
     for kind, wanted, known in (("id", ids, cases.keys()), ("tag", tags, known_tags)):
         for name in wanted:
             if name not in known:
                 raise BadInput(f"No case in force has the {kind} {name!r}{suggest(name, sorted(known))}.")
-    if not ids and not tags:
-        return cases
-    return {id: case for id, case in cases.items() if id in ids or not set(tags).isdisjoint(case.tags)}
 
 
 def _kind(keys: dict[str, Any]) -> type[Entry]:

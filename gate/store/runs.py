@@ -1,27 +1,41 @@
 """The folder that a run writes."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
+from pydantic import ValidationError
+
+from gate.errors import BadInput
+from gate.records.cases import Case, Dataset
+from gate.records.parsing import explain
 from gate.records.results import Result
 from gate.records.trials import Trial
+from gate.store.dataset import parse_dataset
+from gate.store.files import read_text
 
 RESULT = "result.json"
 TRIALS = "trials.jsonl"
+DATASET = "replayed.jsonl"
 REPORTS = ("report.md", "report.html", "junit.xml")
 
 
 def clear(out: Path) -> None:
     """Removes the last run's files, so that none can be taken for this run's."""
-    if not out.exists():
-        out.mkdir(parents=True)
-        (out / ".gitignore").write_text("*\n")
-    for name in (RESULT, *REPORTS, TRIALS):
+    _make(out)
+    for name in (RESULT, *REPORTS, TRIALS, DATASET):
         (out / name).unlink(missing_ok=True)
 
 
+def keep_dataset(out: Path, dataset: Dataset) -> None:
+    """So that the run can be a baseline, and can be scored again, when the dataset has moved on."""
+    lines = (
+        entry.model_dump_json(by_alias=True, exclude_unset=True) + "\n" for entry in dataset.entries.values()
+    )
+    (out / DATASET).write_text("".join(lines), encoding="utf-8")
+
+
 def write(out: Path, result: Result, reports: dict[str, str]) -> None:
+    _make(out)
     # result.json comes last: when it is there, so is the rest.
     for name, text in {**reports, RESULT: result.model_dump_json(indent=1) + "\n"}.items():
         draft = out / f".{name}.part"
@@ -29,14 +43,31 @@ def write(out: Path, result: Result, reports: dict[str, str]) -> None:
         draft.replace(out / name)
 
 
+def read_result(folder: Path) -> Result:
+    path = folder / RESULT
+    if not path.exists():
+        raise BadInput(f"{folder} holds no finished run: it has no {RESULT}. Give the --out folder of one.")
+    try:
+        return Result.model_validate_json(read_text(path))
+    except ValidationError as error:
+        raise BadInput(f"{path} is damaged, or from a newer release: {explain(error)[0]}") from None
+
+
+def _make(out: Path) -> None:
+    if not out.exists():
+        out.mkdir(parents=True, exist_ok=True)
+        (out / ".gitignore").write_text("*\n")
+
+
 class TrialLog:
     """trials.jsonl. Trials are read back by position, so a large run does not keep them in memory."""
 
-    def __init__(self, out: Path) -> None:
-        self._file = (out / TRIALS).open("a+b")
+    def __init__(self, out: Path, mode: str = "a+b") -> None:
+        self._path = out / TRIALS
+        self._file = self._path.open(mode)
 
     def append(self, trial: Trial) -> int:
-        position = self._file.seek(0, 2)
+        position: int = self._file.seek(0, 2)
         self._file.write(trial.model_dump_json(exclude_none=True).encode() + b"\n")
         self._file.flush()
         return position
@@ -45,10 +76,35 @@ class TrialLog:
         self._file.seek(position)
         return Trial.model_validate_json(self._file.readline())
 
-    def __enter__(self) -> Self:
-        return self
+    def __iter__(self) -> Iterator[tuple[int, Trial]]:
+        position = self._file.seek(0)
+        for number, line in enumerate(self._file, 1):
+            try:
+                if line.strip():
+                    yield position, Trial.model_validate_json(line)
+            except ValidationError as error:
+                raise BadInput(f"{self._path}:{number}: {explain(error)[0]}") from None
+            position += len(line)
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, tb: TracebackType | None
-    ) -> None:
+    def close(self) -> None:
         self._file.close()
+
+
+class StoredRun:
+    """A finished run. It stays readable if its folder is written again."""
+
+    def __init__(self, folder: Path) -> None:
+        self.result = read_result(folder)
+        if not self.result.cases:
+            raise BadInput(f"The run in {folder} ended before any trial. Give one that finished.")
+        self.dataset = parse_dataset(read_text(folder / DATASET), str(folder / DATASET))
+        self.log = TrialLog(folder, "rb")
+        self._meanings = {entry.meaning for entry in self.dataset.entries.values()}
+        self._positions = {(trial.case, trial.trial): at for at, trial in self.log if trial.side == "head"}
+
+    def trial(self, case: Case, number: int) -> Trial | None:
+        position = self._positions.get((case.id, number))
+        return None if position is None or case.meaning not in self._meanings else self.log.read(position)
+
+    def close(self) -> None:
+        self.log.close()

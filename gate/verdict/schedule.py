@@ -1,67 +1,98 @@
-"""Chooses the next trials, and decides each case from those that ran."""
+"""Screen, then confirm: chooses the next trials. docs/verdict.md gives the rule and its guarantee."""
 
-from dataclasses import dataclass
-from math import log
-from typing import NamedTuple
-
-from gate.records.results import Status
-from gate.records.trials import Outcome, Side
-from gate.verdict.evidence import below_floor
-
-MAX_TRIALS = 100
-
-
-class Request(NamedTuple):
-    case: str
-    side: Side
-    trial: int
-
-
-@dataclass(frozen=True)
-class Rule:
-    floor: float
+from gate.records.trials import Request
+from gate.verdict import suspicion
+from gate.verdict.case import MOST_EXTRA, Reading
+from gate.verdict.ledger import Ledger
 
 
 class Schedule:
-    def __init__(self, rules: dict[str, Rule], runs: int, error_budget: float) -> None:
-        self._rules = rules
-        self._runs = runs
-        self._threshold = log(len(rules) / error_budget)
-        self._outcomes: dict[str, dict[int, Outcome]] = {case: {} for case in rules}
-        self._critical: set[str] = set()
-
-    def record(self, request: Request, outcome: Outcome, critical: bool) -> None:
-        self._outcomes[request.case][request.trial] = outcome
-        if critical:
-            self._critical.add(request.case)
+    def __init__(self, ledger: Ledger, hurry: bool = False) -> None:
+        """With `hurry`, time may run out, so the trials most likely to find a regression come first."""
+        self._ledger = ledger
+        self._hurry = hurry
+        self._rows_asked = 0
+        self._base_asked = False
 
     def next(self) -> list[Request]:
-        """Empty once every case is decided."""
-        requests = []
-        for case, outcomes in self._outcomes.items():
-            if not outcomes:
-                requests += [Request(case, "head", trial + 1) for trial in range(self._runs)]
-            elif self.status(case) == "undecided" and "unscored" not in outcomes.values():
-                requests.append(Request(case, "head", len(outcomes) + 1))
+        """The next trials, most useful first. Empty once no trial could change the verdict."""
+        self._ledger.update()
+        early = self._confirm() if self._hurry else []
+        return early or self._screen() or self._screen_base() or self._confirm() or self._widen()
+
+    def _screen(self) -> list[Request]:
+        ledger = self._ledger
+        requests: list[Request] = []
+        while not requests and self._rows_asked < ledger.runs:
+            first = self._rows_asked + 1
+            self._rows_asked = first if self._hurry else ledger.runs
+            # A case's trials stay together, so that the server can reuse the prompt that they share.
+            requests = [
+                Request(case, "head", trial)
+                for case in ledger.unscreened
+                for trial in range(first, self._rows_asked + 1)
+                if not ledger.tables[case].unscored
+            ]
         return requests
 
-    def counts(self, case: str) -> tuple[int, int]:
-        outcomes = list(self._outcomes[case].values())
-        return outcomes.count("pass"), outcomes.count("fail")
+    def _screen_base(self) -> list[Request]:
+        ledger = self._ledger
+        if self._base_asked or not ledger.has_base:
+            return []
+        self._base_asked = True
+        tables = ledger.tables.items()
+        return [
+            Request(c, "base", trial, True) for c, table in tables for trial in table.unpaired(1, ledger.runs)
+        ]
 
-    def status(self, case: str) -> Status:
-        passed, failed = self.counts(case)
-        floor = self._rules[case].floor
-        if case in self._critical or (failed and floor == 1):
-            return "failing"
-        if failed and below_floor(passed, failed, floor) >= self._threshold:
-            return "failing"
-        if passed + failed < max(self._runs, len(self._outcomes[case])):
-            return "undecided"
-        if not failed:
-            return "passing"
-        return (
-            "flaky"
-            if below_floor(passed, failed, floor) < log(0.1) or passed + failed >= MAX_TRIALS
-            else "undecided"
-        )
+    def _confirm(self) -> list[Request]:
+        ledger = self._ledger
+        if ledger.pooled().worse:
+            return []
+        red = ledger.red()
+        if ledger.pooled().urgent and self._base_asked and (requests := self._widen()):
+            return requests
+        wants = {case: requests for case in ledger.suspects if (requests := wanted(ledger, case, red))}
+        chances = {case: odds(ledger, case) for case in wants}
+        ranked = sorted(wants, key=lambda case: -chances[case])
+        promising = [case for case in ranked if chances[case] >= suspicion.PROMISING]
+        return [request for case in promising or ranked for request in wants[case]]
+
+    def _widen(self) -> list[Request]:
+        ledger = self._ledger
+        stuck = any(table.unscored for table in ledger.tables.values())
+        return [] if stuck or ledger.red() else list(ledger.pooled().wanted)
+
+
+def wanted(ledger: Ledger, case: str, red: bool) -> list[Request]:
+    """The trials that a suspect needs next. `red` is whether the verdict is settled without it."""
+    table, runs = ledger.tables[case], ledger.runs
+    if table.unscored:
+        return []
+    if case in ledger.unscreened:
+        return [Request(case, "head", trial) for trial in range(table.length + 1, runs + 1)]
+    if ledger.compared(case) and (missing := table.unpaired(1, runs)):
+        return [Request(case, "base", trial) for trial in missing]
+    reading = ledger.read(case)
+    if reading is Reading.CLEAR or ledger.shown(case):
+        return []
+    # Once the gate is red, only cases that are probably broken too are worth the wait.
+    if red and odds(ledger, case) < suspicion.LIKELY:
+        return []
+    if reading is Reading.WORSE:
+        return [Request(case, "base", trial) for trial in table.unpaired(runs + 1, table.length)]
+    # A case that hardly ever passes is about to be settled by its floor, with no base at all.
+    floor_will_do = table.counts.failed >= 5 * table.counts.passed
+    if reading is Reading.MAY_BE_WORSE and not floor_will_do and suspicion.base_tells_more(*table.counts[:4]):
+        # Shared luck makes an unchanged base likeliest to fail where the head did.
+        trials = sorted(table.unpaired(runs + 1, runs + MOST_EXTRA), key=lambda t: table.head.get(t, True))
+        if trials:
+            return [Request(case, "base", trials[0])]
+    return [Request(case, "head", table.length + 1)]
+
+
+def odds(ledger: Ledger, case: str) -> float:
+    """The log of how much likelier a suspect's trials are if it is broken."""
+    counts, floor = ledger.tables[case].counts, ledger.bars(case).floor
+    below = suspicion.breach(counts.passed, counts.failed, floor) if floor < 1 else 0
+    return max(below, counts.fall_odds) if ledger.compared(case) else below

@@ -1,0 +1,132 @@
+"""Finds what a run is compared with, and the terms that it is held to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gate.errors import BadInput
+from gate.github.event import Context
+from gate.records.cases import Dataset
+from gate.records.checks import Check
+from gate.records.results import Weakening
+from gate.records.settings import Settings
+from gate.replay.checkout import Checkout
+from gate.store.config import CONFIG, parse_settings
+from gate.store.dataset import check_selection, load_dataset, salvage_dataset
+from gate.store.git import NoRevision, Repository, Revision
+from gate.store.runs import StoredRun
+from gate.verdict.weakening import InForce, Terms, in_force, weakenings
+
+OVERRIDE_LABEL = "gate-override"
+
+
+@dataclass
+class Footing:
+    """Everything that is settled before the first trial."""
+
+    head: Terms
+    scratch: Path
+    base: Terms | None = None
+    revision: Revision | None = None
+    allowed: bool = False
+    weakenings: list[Weakening] = field(default_factory=list)
+    # Why there is no base, though one was called for.
+    trouble: str | None = None
+    # Files that the base's checks name, and that this change edits.
+    edited: set[str] = field(default_factory=set)
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        """The base's files, written out when first needed."""
+        assert self.revision
+        checkout = Checkout(self.revision.top, self.scratch.resolve() / "base" / self.revision.top.name)
+        self.revision.check_out(checkout.base)
+        checkout.borrow(Path.cwd())
+        return checkout
+
+    def root_of(self, check: Check) -> Path:
+        """Until an edit to a check's files is merged, the base's copies decide."""
+        waits = not self.allowed and not self.edited.isdisjoint(check.files())
+        return self.checkout.place(Path.cwd()) if waits else Path.cwd()
+
+    def in_force(self) -> InForce:
+        return in_force(self.base, self.head, self.allowed, datetime.now(UTC).date())
+
+    @property
+    def broken(self) -> bool:
+        return not self.allowed and any(weakening.breaks for weakening in self.weakenings)
+
+
+def find_footing(
+    settings: Settings,
+    given: Mapping[str, Any],
+    context: Context | None,
+    scratch: Path,
+    stored: StoredRun | None,
+) -> Footing:
+    """`given` holds the flags and variables, which apply to the base's gate.toml as to the head's."""
+    head = Terms(settings, load_dataset(settings.dataset))
+    check_selection(head.dataset.cases(), settings.case, settings.tag)
+    # In a merge queue or on the default branch, the change has been reviewed and let through.
+    reviewed = bool(context and (context.merged or OVERRIDE_LABEL in context.labels))
+    footing = Footing(head, scratch, allowed=settings.allow_weakening or reviewed)
+    try:
+        footing.revision = _revision(settings, context, scratch)
+    except NoRevision as error:
+        footing.trouble = f"The base could not be had, so the dataset was not checked against it: {error}"
+    if footing.revision:
+        footing.base = _terms(footing.revision, settings, given)
+    elif stored:
+        footing.base = Terms(settings, stored.dataset)
+    if footing.base:
+        footing.weakenings = weakenings(footing.base, head)
+    if footing.base and (revision := footing.revision):
+        cases = footing.base.dataset.cases().values()
+        named = {name for case in cases for check in case.all_checks for name in check.files()}
+        footing.edited = {name for name in named if revision.differs(Path(name))}
+        footing.weakenings += [
+            Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(footing.edited)
+        ]
+    return footing
+
+
+def _revision(settings: Settings, context: Context | None, scratch: Path) -> Revision | None:
+    automatic = context.base_sha if context and context.has_base else None
+    if not (settings.base or automatic):
+        return None
+    token = (context.server_url, context.token) if context and context.token else None
+    repository = Repository(Path.cwd(), scratch / "git", token)
+    if settings.base or not (context and automatic):
+        return repository.branch_point(str(settings.base))
+    if context.merged:
+        return repository.exactly(automatic)
+    # GitHub checks out a test merge. Its first parent is the base that was merged, which the event can lag.
+    parents = repository.parents()
+    if parents[1:] == [context.head_sha]:
+        return repository.exactly(parents[0])
+    return repository.branch_point(automatic)
+
+
+def _terms(revision: Revision, head: Settings, given: Mapping[str, Any]) -> Terms:
+    def text(path: Path) -> str | None:
+        data = revision.read(path)
+        return None if data is None else data.decode("utf-8-sig", errors="replace")
+
+    config = text(CONFIG)
+    try:
+        settings = parse_settings(config or "", CONFIG.name, given)
+        own = parse_settings(config or "", CONFIG.name, {})
+    except BadInput:
+        # This may be the change that repairs it.
+        settings = own = head
+    dataset = text(settings.dataset)
+    # A flag that points the same gate at a new file must not shed the cases of the old one.
+    if dataset is None and settings.name == own.name and (dataset := text(own.dataset)) is not None:
+        settings = settings.model_copy(update={"dataset": own.dataset})
+    if dataset is None:
+        # The change adds the gate, so there are no earlier terms to hold it to.
+        return Terms(head.model_copy(update={"model": settings.model} if config else {}), Dataset({}))
+    return Terms(settings, salvage_dataset(dataset))

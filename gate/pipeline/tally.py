@@ -1,0 +1,55 @@
+"""What a run keeps of each trial. The trial itself is on disk."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from gate.records.results import Cost
+from gate.records.trials import Outcome, Request, Side, Trial
+from gate.store.runs import TrialLog
+
+
+class Kept(NamedTuple):
+    position: int
+    outcome: Outcome
+    tokens: int | None
+    steps: int | None
+    seconds: float | None
+    # Run because the verdict needed it, which depends on how the head did.
+    chosen: bool
+    critical: bool
+
+
+class Tally:
+    def __init__(self, log: TrialLog) -> None:
+        self._log = log
+        self.kept: dict[tuple[str, Side], dict[int, Kept]] = defaultdict(dict)
+        self._trials = self._fresh = self._cached = 0
+        self._saved = 0.0
+
+    def add(self, request: Request, trial: Trial, ran: bool = True) -> None:
+        """`ran` is false for a trial of a stored run."""
+        trace = trial.trace
+        steps = None if trace.blind else len(trace.steps)
+        chosen = ran and not request.if_free
+        kept = Kept(
+            self._log.append(trial), trial.outcome, trace.tokens, steps, trace.seconds, chosen, trial.critical
+        )
+        self.kept[trial.case, trial.side][trial.trial] = kept
+        if ran:
+            cached = [call.seconds or 0 for call in trace.model_calls if call.cached]
+            self._trials += 1
+            self._fresh += len(trace.model_calls) - len(cached)
+            self._cached += len(cached)
+            self._saved += sum(cached)
+
+    def read(self, kept: Kept) -> Trial:
+        return self._log.read(kept.position)
+
+    def cost(self, seconds: float) -> Cost:
+        return Cost(
+            seconds=round(seconds, 2),
+            trials=self._trials,
+            model_calls=self._fresh,
+            cached_calls=self._cached,
+            saved_seconds=round(self._saved, 2),
+        )

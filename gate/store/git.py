@@ -1,0 +1,162 @@
+"""Reads another revision of the user's repository, through a scratch one so that theirs is never written."""
+
+import base64
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import GateError
+
+# How far back a shallow checkout's history is fetched in search of the point where it branched.
+_DEPTH = 500
+_SECONDS = 600
+
+
+class NoRevision(GateError):
+    """The revision cannot be had."""
+
+
+@dataclass(frozen=True)
+class Revision:
+    sha: str
+    # The user's repository, and the scratch one that can see this commit.
+    top: Path
+    store: Path
+
+    def read(self, path: Path) -> bytes | None:
+        """The file as it was, through links, or None if there was no such file."""
+        if (name := self._name(path)) is None:
+            return None
+        found = self._git("cat-file", "--batch", "--follow-symlinks", input=f"{self.sha}:{name}\n".encode())
+        header, _, rest = found.partition(b"\n")
+        return rest[:-1] if header.split()[1:2] == [b"blob"] else None
+
+    def differs(self, path: Path) -> bool:
+        """Whether what the revision has at this path is different in the working tree."""
+        name = self._name(path)
+        if not (self.store / "index").exists():
+            self._git("read-tree", self.sha)
+        return name is not None and bool(self._git("--work-tree", self.top, "diff", "--numstat", "--", name))
+
+    def check_out(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._git("--work-tree", folder, "read-tree", "--reset", "-u", self.sha)
+        for entry in self._git("ls-files", "--stage", "-z").split(b"\0"):
+            if entry.startswith(b"160000"):
+                name = os.fsdecode(entry.partition(b"\t")[2])
+                if (self.top / name / ".git").exists():
+                    scratch = self.store / "modules" / name
+                    Repository(self.top / name, scratch).exactly(entry.split()[1].decode()).check_out(
+                        folder / name
+                    )
+
+    def _name(self, path: Path) -> str | None:
+        absolute = path.parent.resolve() / path.name
+        return absolute.relative_to(self.top).as_posix() if absolute.is_relative_to(self.top) else None
+
+    def _git(self, *args: str | Path, input: bytes = b"") -> bytes:
+        return _git(self.top, "--git-dir", self.store, "--literal-pathspecs", *args, input=input)
+
+
+class Repository:
+    def __init__(self, folder: Path, scratch: Path, token: tuple[str, str] | None = None) -> None:
+        """`token` is a server's address and the token for it, in case commits must be fetched."""
+        asked = ("--show-toplevel", "--path-format=absolute", "--git-path", "objects", "--show-object-format")
+        top, objects, hashes = _text(folder, "rev-parse", *asked).splitlines()
+        self._top, self._store, self._token = Path(top), scratch, token
+        _git(self._top, "init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", scratch)
+        self._objects = objects
+
+    def branch_point(self, ref: str) -> Revision:
+        """Where HEAD left `ref`. Cases that `ref` has gained since then were not deleted here."""
+        head, sha = self._resolve("HEAD"), self._resolve(ref) or self._resolve(f"origin/{ref}")
+        if head and sha and (shared := _maybe(self._top, "merge-base", head, sha)):
+            return self.exactly(shared)
+        if not head or (sha and _text(self._top, "rev-parse", "--is-shallow-repository") == "false"):
+            return self.exactly(sha or ref)
+        try:
+            self._fetch([f"{sha or ref}:refs/base"], _DEPTH)
+        except NoRevision as error:
+            if sha is None:
+                raise NoRevision(
+                    f"there is no revision {ref!r} here, and fetching it failed: {error}"
+                ) from None
+            return self.exactly(sha)
+        scratch = ("--git-dir", self._store)
+        _maybe(
+            self._top, *scratch, "fetch", "--quiet", f"--depth={_DEPTH}", self._url(), head, env=self._auth()
+        )
+        shared = _maybe(self._top, *scratch, "merge-base", head, "refs/base")
+        return Revision(
+            shared or _text(self._top, *scratch, "rev-parse", "refs/base^{commit}"), self._top, self._store
+        )
+
+    def exactly(self, ref: str) -> Revision:
+        if sha := self._resolve(ref):
+            (self._store / "objects/info/alternates").write_text(self._objects + "\n")
+            return Revision(sha, self._top, self._store)
+        self._fetch([f"{ref}:refs/base"], 1)
+        return Revision(
+            _text(self._top, "--git-dir", self._store, "rev-parse", "refs/base"), self._top, self._store
+        )
+
+    def parents(self) -> list[str]:
+        """Of HEAD. A shallow checkout hides them from every command but this one."""
+        header = _text(self._top, "cat-file", "commit", "HEAD").partition("\n\n")[0]
+        return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
+
+    def _resolve(self, ref: str) -> str | None:
+        return _maybe(self._top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def _url(self) -> str:
+        return _text(self._top, "remote", "get-url", "origin")
+
+    def _fetch(self, refs: Sequence[str], depth: int) -> None:
+        fetch = ("fetch", "--quiet", "--no-tags", f"--depth={depth}", "--", self._url(), *refs)
+        _git(self._top, "--git-dir", self._store, *fetch, env=self._auth())
+
+    def _auth(self) -> dict[str, str]:
+        """In the environment, so that the token is in no file and on no command line."""
+        if self._token is None:
+            return {}
+        server, token = self._token
+        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        at = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        return {
+            "GIT_CONFIG_COUNT": str(at + 1),
+            f"GIT_CONFIG_KEY_{at}": f"http.{server}/.extraheader",
+            f"GIT_CONFIG_VALUE_{at}": f"Authorization: basic {basic}",
+        }
+
+
+def _git(folder: Path, *args: str | Path, input: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+    # A commit hook is told where the user's index is, and nothing here may write to it.
+    inherited = {
+        k: v for k, v in os.environ.items() if k not in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
+    }
+    environment = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+    try:
+        done = subprocess.run(
+            ["git", *args], cwd=folder, input=input, env=environment, capture_output=True, timeout=_SECONDS
+        )
+    except FileNotFoundError:
+        raise NoRevision("git is not installed") from None
+    except subprocess.TimeoutExpired:
+        raise NoRevision(f"git did not finish within {_SECONDS} s") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().splitlines()
+        raise NoRevision(f"git says: {said[0] if said else 'nothing'}")
+    return done.stdout
+
+
+def _text(folder: Path, *args: str | Path, env: dict[str, str] | None = None) -> str:
+    return os.fsdecode(_git(folder, *args, env=env)).strip()
+
+
+def _maybe(folder: Path, *args: str | Path, env: dict[str, str] | None = None) -> str | None:
+    try:
+        return _text(folder, *args, env=env)
+    except NoRevision:
+        return None

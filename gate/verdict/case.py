@@ -1,0 +1,105 @@
+"""What the trials of one case show."""
+
+from enum import Enum, auto
+from functools import cache
+from math import inf
+from typing import NamedTuple
+
+from gate.verdict import suspicion
+from gate.verdict.evidence import ONE_CASE, below_floor, worse_than_base
+
+# A case that is still open after this many extra trials is near the line, on one side or the other.
+MOST_EXTRA = 60
+
+
+class Counts(NamedTuple):
+    passed: int = 0
+    failed: int = 0
+    base_passed: int = 0
+    base_failed: int = 0
+    # Pairs after screening in which only the base passed, or only the head. A base trial that has not
+    # run is taken for a pass here, and is run before anything rests on that.
+    lost: int = 0
+    won: int = 0
+    pairs: int = 0
+
+    @property
+    def fall_odds(self) -> float:
+        return suspicion.fall(*self[:4])
+
+
+class Bars(NamedTuple):
+    """What a case is held to. The bars are logs of the evidence needed."""
+
+    runs: int
+    floor: float
+    floor_bar: float
+    # None where the case is not compared with the base.
+    fall_bar: float | None
+
+
+class Reading(Enum):
+    BELOW_FLOOR = auto()
+    WORSE = auto()
+    MAY_BE_WORSE = auto()
+    MAY_BE_BELOW = auto()
+    CLEAR = auto()
+
+
+@cache
+def read(counts: Counts, bars: Bars) -> Reading:
+    passed, failed = counts.passed, counts.failed
+    if not failed:
+        return Reading.CLEAR
+    if bars.floor == 1 or below_floor(passed, failed, bars.floor) >= bars.floor_bar:
+        return Reading.BELOW_FLOOR
+    extra = passed + failed - bars.runs
+    if bars.fall_bar is not None:
+        if worse_than_base(counts.lost, counts.won, ONE_CASE) >= bars.fall_bar:
+            return Reading.WORSE
+        # Fewer pairs than extra trials means that the base has no more to give.
+        if extra <= counts.pairs < MOST_EXTRA and counts.fall_odds > suspicion.IMPLAUSIBLE_FALL:
+            return Reading.MAY_BE_WORSE
+    # Under a low floor each failure says little, so even a case that never passes needs longer.
+    spent = extra >= max(MOST_EXTRA, 5 * bars.floor_bar / bars.floor)
+    if spent or suspicion.breach(passed, failed, bars.floor) <= suspicion.implausible_breach(bars.floor):
+        return Reading.CLEAR
+    return Reading.MAY_BE_BELOW
+
+
+class Table:
+    """One case's scored trials on each side, by trial number."""
+
+    def __init__(self, runs: int) -> None:
+        self.head: dict[int, bool] = {}
+        self.base: dict[int, bool] = {}
+        # The last trial that the base can give, where it is a stored run.
+        self.base_ends = inf
+        self.unscored = False
+        self.critical = False
+        # Screening trials in which both sides made the same model calls, to the same end.
+        self.identical = 0
+        # Only an unbroken run of trials from the first is evidence: a gap could depend on the outcome.
+        self.length = 0
+        self.counts = Counts()
+        self._runs = runs
+
+    def recount(self) -> None:
+        while self.length + 1 in self.head:
+            self.length += 1
+        passed = sum(self.head[trial + 1] for trial in range(self.length))
+        base_passed = sum(self.base.values())
+        base_failed = len(self.base) - base_passed
+        pairs = self.pairs(self._runs + 1, self.length)
+        lost, won = self.disagreements(pairs)
+        self.counts = Counts(passed, self.length - passed, base_passed, base_failed, lost, won, len(pairs))
+
+    def pairs(self, first: int, last: int) -> range:
+        return range(first, int(min(last, self.base_ends)) + 1)
+
+    def disagreements(self, trials: range) -> tuple[int, int]:
+        gaps = [self.base.get(trial, True) - self.head[trial] for trial in trials]
+        return gaps.count(1), gaps.count(-1)
+
+    def unpaired(self, first: int, last: int) -> list[int]:
+        return [trial for trial in self.pairs(first, last) if trial not in self.base]

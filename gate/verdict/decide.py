@@ -1,0 +1,61 @@
+"""Gives each case its status."""
+
+from typing import NamedTuple
+
+from gate.records.results import Status
+from gate.verdict.case import Reading
+from gate.verdict.ledger import Ledger
+from gate.verdict.schedule import wanted
+from gate.verdict.suite import likeliest
+
+
+class Decision(NamedTuple):
+    status: Status
+    why: str | None = None
+
+
+def decide(ledger: Ledger) -> dict[str, Decision]:
+    ledger.update()
+    red, pooled = ledger.red(), ledger.pooled()
+    slipped = likeliest(ledger.poolable(), pooled.rows) if pooled.worse else set()
+    decisions = {}
+    for case, table in ledger.tables.items():
+        suspect = case in ledger.suspects
+        unsettled = (
+            suspect and not pooled.worse and (wanted(ledger, case, red) or (pooled.wanted and not red))
+        )
+        if suspect and ledger.shown(case):
+            decisions[case] = _red(ledger, case)
+        elif case in slipped:
+            why = f"the suite fell as a whole: the head lost {pooled.lost} pairs and won {pooled.won}"
+            decisions[case] = Decision("regressed", why)
+        elif table.unscored:
+            decisions[case] = Decision("undecided", "a trial could not be scored")
+        elif unsettled or case in ledger.unscreened:
+            decisions[case] = Decision("undecided", "the run ended before this case was settled")
+        else:
+            decisions[case] = Decision(_green(ledger, case))
+    return decisions
+
+
+def _green(ledger: Ledger, case: str) -> Status:
+    counts, rule = ledger.tables[case].counts, ledger.rules[case]
+    if counts.failed:
+        return "waived" if rule.waived else "flaky"
+    if counts.base_failed > 3 * counts.base_passed:
+        return "fixed"
+    return "new" if rule.new else "passing"
+
+
+def _red(ledger: Ledger, case: str) -> Decision:
+    table, floor = ledger.tables[case], ledger.bars(case).floor
+    counts = table.counts
+    if table.critical:
+        why = "a critical check failed"
+    elif ledger.read(case) is Reading.WORSE:
+        return Decision("regressed", f"on fresh pairs, the head lost {counts.lost} and won {counts.won}")
+    else:
+        why = "every trial must pass" if floor == 1 else f"it passes less often than its floor of {floor:.0%}"
+    base_rate = counts.base_passed / max(1, len(table.base))
+    fell = ledger.compared(case) and base_rate >= floor and base_rate * table.length > counts.passed
+    return Decision("regressed" if fell else "failing", why)

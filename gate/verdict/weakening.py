@@ -1,0 +1,129 @@
+"""A change cannot weaken its own gate. Finds how it would, and the terms that hold until it is merged."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from gate.records.cases import Case, Dataset, Entry, Retirement, Waiver
+from gate.records.results import Weakening
+from gate.records.settings import Settings
+from gate.verdict.ledger import FLOOR_ALONE, FLOOR_WITH_BASE, Rule
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What one revision asks of the agent."""
+
+    settings: Settings
+    dataset: Dataset
+
+    def selects(self, case: Case) -> bool:
+        ids, tags = self.settings.case, self.settings.tag
+        return not (ids or tags) or case.id in ids or not set(tags).isdisjoint(case.tags)
+
+    def floors(self, own: float | None = None) -> tuple[float, float]:
+        floor = own or self.settings.min_pass_rate
+        return floor or FLOOR_WITH_BASE, floor or FLOOR_ALONE
+
+
+@dataclass(frozen=True)
+class InForce:
+    settings: Settings
+    cases: dict[str, Case]
+    rules: dict[str, Rule]
+
+
+def weakenings(base: Terms, head: Terms) -> list[Weakening]:
+    return [
+        *_lost(base.dataset, head.dataset),
+        *_amendments(base.dataset, head.dataset),
+        *_policy(base, head),
+    ]
+
+
+def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InForce:
+    """Unless weakening is allowed, each term is the stricter of the base's and the head's."""
+    dataset, settings, sides = head.dataset, head.settings, [head]
+    cases = dataset.cases()
+    if base and not allowed:
+        sides.append(base)
+        merged = {entry.meaning for entry in base.dataset.entries.values()}
+        kept = {n: e for n, e in dataset.entries.items() if isinstance(e, Case) or e.meaning in merged}
+        dataset = Dataset(kept)
+        standing = base.dataset.cases().keys() | cases.keys()
+        cases = {e.id: e for e in kept.values() if isinstance(e, Case) and e.id in standing}
+        stricter = {
+            "runs": max(settings.runs, base.settings.runs),
+            "error_budget": max(settings.error_budget, base.settings.error_budget),
+            "timeout": min(settings.timeout, base.settings.timeout),
+        }
+        settings = settings.model_copy(update=stricter)
+    cases = {id: case for id, case in cases.items() if any(side.selects(case) for side in sides)}
+    known = {entry.meaning for entry in base.dataset.entries.values()} if base else None
+    waivers = dataset.waivers(today)
+    rules = {}
+    for id, case in cases.items():
+        floor, alone = map(max, zip(*(side.floors(case.min_pass_rate) for side in sides), strict=True))
+        rules[id] = Rule(
+            floor, alone, new=known is not None and case.meaning not in known, waived=id in waivers
+        )
+    return InForce(settings, cases, rules)
+
+
+def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:
+    """Names records and never quotes them: what was removed may be a leaked secret."""
+    present = {entry.meaning for entry in head.entries.values()}
+    lines = head.lines()
+    for entry in base.entries.values():
+        if entry.meaning in present:
+            continue
+        if not isinstance(entry, Case):
+            text = f"the {_noun(entry)} of {entry.target} was edited or deleted"
+            yield Weakening(text=text, case=entry.target, breaks=True)
+        elif entry.id in lines:
+            text = f"the case {entry.id} was edited; restore it, and append a case that supersedes it"
+            yield Weakening(text=text, case=entry.id, line=lines[entry.id], breaks=True)
+        else:
+            text = f"the case {entry.id} was deleted; restore it, and append a line that retires it"
+            yield Weakening(text=text, case=entry.id, breaks=True)
+
+
+def _amendments(base: Dataset, head: Dataset) -> Iterator[Weakening]:
+    merged = {entry.meaning for entry in base.entries.values()}
+    for line, entry in head.entries.items():
+        if entry.meaning in merged:
+            continue
+        match entry:
+            case Retirement():
+                yield Weakening(
+                    text=f"{entry.retire} is retired: {entry.reason}", case=entry.retire, line=line
+                )
+            case Waiver():
+                text = f"{entry.waive} is waived until {entry.until}: {entry.reason}"
+                yield Weakening(text=text, case=entry.waive, line=line)
+            case Case(supersedes=str(old)):
+                yield Weakening(text=f"{old} is superseded by {entry.id}", case=old, line=line)
+
+
+def _policy(base: Terms, head: Terms) -> Iterator[Weakening]:
+    old, new = base.settings, head.settings
+    looser = {
+        "runs": new.runs < old.runs,
+        "min_pass_rate": any(a < b for a, b in zip(head.floors(), base.floors(), strict=True)),
+        # A smaller budget for false alarms takes more evidence to turn red.
+        "error_budget": new.error_budget < old.error_budget,
+        "timeout": new.timeout > old.timeout,
+        "dataset": new.dataset.resolve() != old.dataset.resolve(),
+    }
+    for key in (key for key, is_looser in looser.items() if is_looser):
+        before, after = (getattr(settings, key) or "the default" for settings in (old, new))
+        yield Weakening(text=f"{key} changes from {before} to {after}")
+    if left := [
+        id for id, case in base.dataset.cases().items() if base.selects(case) and not head.selects(case)
+    ]:
+        more = f" and {len(left) - 5} more" if len(left) > 5 else ""
+        yield Weakening(text=f"the selection of cases leaves out {', '.join(left[:5])}{more}")
+
+
+def _noun(entry: Entry) -> str:
+    return "waiver" if isinstance(entry, Waiver) else "retirement"
