@@ -1,0 +1,123 @@
+"""A change cannot weaken its own gate."""
+
+import json
+
+import pytest
+
+from tests.fakes.project import says
+
+GOOD, BAD = says("good"), says("bad", "secret-4711")
+
+
+@pytest.fixture
+def project(project):
+    project.write("agent.py", "def run(text): return 'ok'")
+    project.dataset(GOOD, BAD)
+    project.commit()
+    return project
+
+
+@pytest.mark.parametrize(
+    ("lines", "said"), [([GOOD], "bad was deleted"), ([GOOD, says("bad")], "bad was edited")]
+)
+def test_deleting_or_editing_a_case_is_red_and_names_it_without_quoting_it(project, lines, said):
+    project.dataset(*lines)
+    for ran in (project.gate("check"), project.run("--base", "main")):
+        assert ran.code == 1
+        assert said in ran.stdout
+    assert not any("secret-4711" in path.read_text() for path in ran.out.iterdir())
+    assert project.gate("check", "--allow-weakening").code == 0
+    assert project.run("--base", "main", "--allow-weakening").code == 0
+
+
+def test_reordering_and_reformatting_are_fine(project):
+    respelt = {"Checks": [{"value": "ok", "scorer": "contains", "critical": False}], "tags": [], **GOOD}
+    del respelt["checks"]
+    project.write(
+        "regression-dataset.jsonl", f"\ufeff{json.dumps(BAD, separators=',:')}\r\n\r\n{json.dumps(respelt)}"
+    )
+    assert project.gate("check").code == 0
+
+
+def test_two_branches_that_both_append_are_fine(project):
+    project.git("branch", "feature")
+    project.dataset(GOOD, BAD, says("from-main"))
+    project.commit()
+    project.git("checkout", "feature")
+    project.dataset(GOOD, BAD, says("from-feature"))
+    assert project.gate("check", "--base", "main").code == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"retire": "bad", "reason": "obsolete"},
+        {"waive": "bad", "reason": "later", "until": "2999-01-01"},
+        says("easier", supersedes="bad"),
+    ],
+    ids=["retire", "waive", "supersede"],
+)
+def test_an_amendment_counts_only_once_merged_or_allowed(project, line):
+    project.dataset(GOOD, BAD, line)
+    ran = project.run("--base", "main")
+    assert (ran.code, ran.statuses["bad"]) == (1, "failing")
+    assert "count only once merged" in ran.report.split("\n\n")[1]
+    assert project.run("--base", "main", "--allow-weakening").code == 0
+    project.commit()
+    assert project.run("--base", "main").code == 0
+
+
+def test_a_waiver_expires(project):
+    project.dataset(GOOD, BAD, {"waive": "bad", "reason": "later", "until": "2020-01-01"})
+    project.commit()
+    assert project.run("--base", "main").code == 1
+
+
+@pytest.mark.parametrize("line", ["runs = 1", "min_pass_rate = 0.01", "error_budget = 1e-9", 'case = "good"'])
+def test_looser_policy_is_shown_and_does_not_apply(project, line):
+    before = project.run("--base", "main").cases
+    project.write("gate.toml", f'agent = "agent:run"\n{line}')
+    ran = project.run("--base", "main")
+    assert (ran.code, ran.cases, len(ran.result["weakenings"])) == (1, before, 1)
+
+
+@pytest.mark.parametrize("by_flag", [False, True])
+def test_pointing_at_another_dataset_does_not_shed_cases(project, by_flag):
+    project.write("easy.jsonl", json.dumps(GOOD))
+    project.write("gate.toml", 'agent = "agent:run"\n' + 'dataset = "easy.jsonl"' * (not by_flag))
+    ran = project.run("--base", "main", *["--dataset", "easy.jsonl"] * by_flag)
+    assert ran.code == 1
+    assert "bad was deleted" in ran.stdout
+
+
+def test_a_change_cannot_allow_itself(project):
+    project.write("gate.toml", 'agent = "agent:run"\nallow_weakening = true')
+    assert project.run("--base", "main").code == 2
+
+
+@pytest.mark.parametrize(("labels", "code"), [([], 1), ([{"name": "gate-override"}], 0)])
+def test_the_label_allows_it_on_a_pull_request(project, tmp_path, labels, code):
+    pull = {"number": 7, "base": {"sha": project.git("rev-parse", "HEAD")}, "labels": labels}
+    (tmp_path / "event.json").write_text(json.dumps({"pull_request": pull}))
+    project.dataset(GOOD)
+    project.commit()
+    env = {"GITHUB_REPOSITORY": "o/r", "GITHUB_EVENT_PATH": str(tmp_path / "event.json")}
+    assert project.run(env=env).code == code
+
+
+def test_check_does_not_pass_against_a_base_that_it_could_not_read(project):
+    assert project.gate("check", "--base", "nope").code == 3
+
+
+def test_an_edited_schema_file_counts_only_once_merged(project):
+    project.write("agent.py", "def run(text): return {'total': 'many'}")
+    project.write("schemas/refund.json", '{"properties": {"total": {"type": "number"}}}')
+    project.dataset(
+        {"id": "a", "input": "x", "checks": [{"scorer": "json_schema", "schema": "schemas/refund.json"}]}
+    )
+    project.commit()
+    project.write("schemas/refund.json", "{}")
+    ran = project.run("--base", "main")
+    assert ran.code == 1
+    assert "schemas/refund.json, which a check uses, is edited" in ran.stdout
+    assert project.run("--base", "main", "--allow-weakening").code == 0
