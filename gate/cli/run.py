@@ -9,8 +9,10 @@ from gate.cli._options import allow_weakening, dataset, given, setting
 @dataset
 @setting("--agent", "MODULE:FUNCTION", "A Python function, sync or async, that takes the input.")
 @setting("--agent-cmd", "CMD", "A shell command: input on stdin, answer on stdout.")
+@setting("--python", "PATH", "The interpreter or virtual environment of the agent and of your scorers.")
 @setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
 @setting("--ollama-url", "URL", "Use this server instead of starting one.")
+@setting("--openai-url", "URL", "Send the agent's OpenAI-style calls to this hosted API, not to Ollama.")
 @setting("--runs", "N", "Replay every case at least N times. [default: 3]")
 @setting("--timeout", "SECONDS", "The deadline of one trial. [default: 600]")
 @setting("--jobs", "N", "How many trials run at once. [default: 4]")
@@ -27,6 +29,7 @@ from gate.cli._options import allow_weakening, dataset, given, setting
 @setting("--error-budget", "RATE", "How often an unchanged agent may be turned red. [default: 0.01]")
 @setting("--cache-dir", "DIR", "Where model replies are kept.")
 @setting("--no-cache", None, "Neither read nor write the reply cache.")
+@setting("--cache-hosted", None, "Cache replies of models with no digest, which can change unseen.")
 @setting("--out", "DIR", "Where the reports go. [default: gate-report]")
 @setting("--name", "NAME", "Tells this gate's comment from another's on the same pull request.")
 def command(trial: int | None, **options: Any) -> None:

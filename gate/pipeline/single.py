@@ -36,7 +36,7 @@ def replay_one(given: Mapping[str, Any], number: int) -> Trial:
 async def _replay(
     settings: Settings, catalog: Catalog, subject: Subject, case: Case, request: Request
 ) -> Trial:
-    trials = []
+    trials: list[Trial] = []
 
     async def do(lane: Lane, request: Request) -> None:
         if replayed := await lane.replay(case, request):

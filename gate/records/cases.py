@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from gate.records.base import Text, Typed
 from gate.records.checks import Check
@@ -36,10 +36,16 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+class Turn(Typed):
+    input: Text
+    checks: list[Check] = Field([], description="Checks on this turn's answer and calls alone.")
+
+
 class Case(Line):
     id: Id
-    input: Any = Field(description="What the agent is given: text, or any JSON value.")
-    checks: list[Check] = Field(min_length=1)
+    input: Any = Field(None, description="What the agent is given: text, or any JSON value.")
+    turns: list[Turn] = Field([], description="In place of input: what the user says, turn by turn.")
+    checks: list[Check] = Field([], description="Checks on the whole run.")
     tags: list[Text] = []
     description: str | None = None
     min_pass_rate: Rate | None = Field(None, description="This case's own floor.")
@@ -47,7 +53,7 @@ class Case(Line):
 
     @property
     def all_checks(self) -> list[Check]:
-        return self.checks
+        return [*self.checks, *(check for turn in self.turns for check in turn.checks)]
 
     @field_validator("id")
     @classmethod
@@ -56,12 +62,13 @@ class Case(Line):
             raise ValueError("must not hold line breaks or control characters")
         return value
 
-    @field_validator("input")
-    @classmethod
-    def _is_given(cls, value: Any) -> Any:
-        if value is None:
-            raise ValueError("must not be null")
-        return value
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.input is None) == (not self.turns):
+            raise ValueError("a case needs either an input or turns")
+        if not self.all_checks:
+            raise ValueError("a case needs at least one check, or it would pass whatever the agent did")
+        return self
 
 
 class Retirement(Line):

@@ -25,11 +25,14 @@ class Settings(Typed):
 
     agent: Text | None = None
     agent_cmd: Text | None = None
+    python: Text | None = None
     timeout: PositiveFloat = 600
     jobs: Annotated[int, Field(ge=1, le=256)] = 4
 
     model: Names = []
     ollama_url: Text | None = None
+    openai_url: Text | None = None
+    cache_hosted: bool = False
     cache_dir: Path | None = None
     no_cache: bool = False
 

@@ -57,10 +57,22 @@ class Failure(Record):
     blameless: bool = False
 
 
+class Exchange(Record):
+    """One turn of a conversation."""
+
+    input: Any = None
+    answer: str | None = None
+    # Where its steps begin among those of the trace.
+    first_step: int = 0
+    seconds: float | None = None
+
+
 class Trace(Record):
     input: Any = None
     answer: str | None = None
     steps: list[Step] = []
+    # Only where there were several. The input and the answer above are then the last turn's.
+    turns: list[Exchange] = []
     # The agent crashed, hung or gave no answer.
     error: Failure | None = None
     seconds: float | None = None
@@ -68,6 +80,19 @@ class Trace(Record):
     blind: str | None = None
     # The end of what the agent printed.
     log: str = ""
+
+    def turn(self, at: int) -> "Trace":
+        """One turn, counted from 0, as a trace of its own."""
+        turn, following = self.turns[at], self.turns[at + 1 : at + 2]
+        steps = self.steps[turn.first_step : following[0].first_step if following else None]
+        update = {
+            "input": turn.input,
+            "answer": turn.answer,
+            "steps": steps,
+            "seconds": turn.seconds,
+            "turns": [],
+        }
+        return self.model_copy(update=update)
 
     @property
     def tool_calls(self) -> list[ToolCall]:

@@ -28,6 +28,8 @@ class Score(Record):
     category: str | None = None
     reason: str | None = None
     critical: bool = False
+    # From 1, for a check on one turn.
+    turn: int | None = None
 
 
 class Trial(Record):

@@ -35,10 +35,10 @@ def test_every_problem_is_listed_with_its_line():
         says("i", supersedes="i"),
     ) == [
         "d.jsonl:2: the id 'a' is already used on line 1",
-        "d.jsonl:3: checks: must not be empty",
+        "d.jsonl:3: a case needs at least one check, or it would pass whatever the agent did",
         "d.jsonl:4: unknown key 'tgas' (did you mean 'tags'?)",
         "d.jsonl:5: checks[0]: unknown scorer 'contians' (did you mean 'contains'?)",
-        "d.jsonl:6: checks: is required",
+        "d.jsonl:6: a case needs at least one check, or it would pass whatever the agent did",
         "d.jsonl:7: no case has the id 'aa' (did you mean 'a'?)",
         "d.jsonl:8: the line ends before its JSON does; was it cut off or wrapped?",
         "d.jsonl:9: a merge conflict marker; keep the lines of both sides and delete the markers",
