@@ -61,7 +61,7 @@ class Lane:
             case NotCached():
                 return None
             case Runaway():
-                ending = Ending(error=Failure(category="runaway", message=str(reason)), log=ending.log)
+                ending = Ending(error=Failure(category=reason.category, message=str(reason)), log=ending.log)
             case Fault():
                 failure = Failure(
                     category="model_server", message=f"the model server failed: {reason}", blameless=True

@@ -12,6 +12,7 @@ from typing import Any
 
 from gate.errors import GateError, Outage
 from gate.github.event import Context, read_context
+from gate.pipeline.backend import open_backend
 from gate.pipeline.base import Footing, find_footing
 from gate.pipeline.catalog import Catalog
 from gate.pipeline.console import Progress, say
@@ -19,7 +20,7 @@ from gate.pipeline.grading import Grader
 from gate.pipeline.lanes import Subject
 from gate.pipeline.publish import publish
 from gate.pipeline.sides import Sides
-from gate.pipeline.subjects import base_subject, head_subject, open_backend
+from gate.pipeline.subjects import base_subject, head_subject
 from gate.pipeline.summary import case_results, suite_figures
 from gate.pipeline.tally import Tally
 from gate.records.results import Result, verdict_of

@@ -6,10 +6,11 @@ from contextlib import ExitStack, aclosing
 from typing import Any
 
 from gate.errors import BadInput
+from gate.pipeline.backend import open_backend
 from gate.pipeline.catalog import Catalog
 from gate.pipeline.grading import Grader
 from gate.pipeline.lanes import Lane, Lanes, Subject
-from gate.pipeline.subjects import head_subject, open_backend
+from gate.pipeline.subjects import head_subject
 from gate.records.base import suggest
 from gate.records.cases import Case
 from gate.records.settings import Settings

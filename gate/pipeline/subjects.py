@@ -1,7 +1,5 @@
 """Gets each side's agent, and the models behind it, ready to run."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 from gate.errors import BadInput
@@ -10,9 +8,6 @@ from gate.pipeline.catalog import Catalog
 from gate.pipeline.lanes import Subject
 from gate.records.settings import AGENT_KINDS, Settings
 from gate.replay.agents import launch_for
-from gate.serving.backend import Backend
-from gate.serving.cache import ReplyCache
-from gate.store.config import home
 
 
 def head_subject(settings: Settings, catalog: Catalog) -> Subject:
@@ -37,15 +32,3 @@ def base_subject(footing: Footing, catalog: Catalog, timeout: float) -> Subject:
     return Subject(
         settings.model_copy(update={**agent, "timeout": timeout}), root, next(iter(names), None), checkout
     )
-
-
-@asynccontextmanager
-async def open_backend(settings: Settings, catalog: Catalog, notes: list[str]) -> AsyncIterator[Backend]:
-    cache = None if settings.no_cache else ReplyCache(settings.cache_dir or home() / "replies")
-    backend = Backend(catalog, cache, settings.jobs, settings.timeout)
-    try:
-        yield backend
-    finally:
-        await backend.close()
-        if cache and cache.trouble:
-            notes.append(cache.trouble)

@@ -5,6 +5,7 @@ import socket
 
 from aiohttp import web
 
+from gate.errors import BadInput
 from gate.records.text import load_json
 from gate.records.traces import ModelCall
 from gate.serving.backend import Backend
@@ -18,11 +19,14 @@ from gate.serving.upstream import MAX_REPLY, Fault, Runaway
 class Proxy:
     """Serves one trial at a time. Clients read the address once, at import, so the port names the trial."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, port: int = 0) -> None:
         self._backend = backend
         # Until the first trial, calls are those that the agent makes as it is imported.
         self.session = Session("", 0)
-        self._socket = socket.create_server(("127.0.0.1", 0))
+        try:
+            self._socket = socket.create_server(("127.0.0.1", port))
+        except (OSError, OverflowError) as error:
+            raise BadInput(f"The proxy cannot listen on port {port}: {error}. Choose another port.") from None
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         # A killed trial's call is cancelled, which makes Ollama stop writing.
         self._server = web.Server(self._handle, access_log=None, handler_cancellation=True)

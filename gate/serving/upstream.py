@@ -31,6 +31,8 @@ class Fault(Exception):
 class Runaway(Exception):
     """The model was still writing when the trial's time or the size limit ran out."""
 
+    category = "runaway"
+
 
 class Upstream:
     def __init__(self, server: Server, http: aiohttp.ClientSession, slots: int, timeout: float) -> None:
