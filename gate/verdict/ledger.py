@@ -41,6 +41,7 @@ class Ledger:
         self._total_weight = sum(self._weights.values())
         self._changed: set[str] = set()
         self._pooled: Pooled | None = None
+        self._readings: dict[str, Reading] = {}
 
     def record(
         self,
@@ -81,6 +82,7 @@ class Ledger:
         for case in sorted(self._changed):
             table = self.tables[case]
             table.recount()
+            self._readings.pop(case, None)
             if (table.counts.failed or table.critical) and not self.rules[case].waived:
                 self.suspects[case] = None
             if case in self.unscreened and table.length >= self.runs:
@@ -88,6 +90,7 @@ class Ledger:
                 weight = suspicion.weight(sum(not table.head[t + 1] for t in range(self.runs)), self.runs)
                 self._total_weight += weight - self._weights[case]
                 self._weights[case] = weight
+                self._readings.clear()
         self._changed.clear()
 
     def compared(self, case: str) -> bool:
@@ -106,9 +109,12 @@ class Ledger:
         return bars._replace(fall_bar=ceil(20 * log(total / own / self._error_budget / CASES_SHARE)) / 20)
 
     def read(self, case: str) -> Reading:
-        table, bars = self.tables[case], self.bars(case)
-        # Where the model saw no change in any screening trial, there is no fall to look for.
-        return read(table.counts, bars._replace(fall_bar=None) if table.identical >= self.runs else bars)
+        if case not in self._readings:
+            table, bars = self.tables[case], self.bars(case)
+            # Where the model saw no change in any screening trial, there is no fall to look for.
+            unchanged = table.identical >= self.runs
+            self._readings[case] = read(table.counts, bars._replace(fall_bar=None) if unchanged else bars)
+        return self._readings[case]
 
     def shown(self, case: str) -> bool:
         """Whether the case is red on trials that have all run."""

@@ -3,6 +3,7 @@
 from gate.records.trials import Request
 from gate.verdict import suspicion
 from gate.verdict.case import MOST_EXTRA, Reading
+from gate.verdict.evidence import below_floor
 from gate.verdict.ledger import Ledger
 
 
@@ -80,7 +81,11 @@ def wanted(ledger: Ledger, case: str, red: bool) -> list[Request]:
     if red and odds(ledger, case) < suspicion.LIKELY:
         return []
     if reading is Reading.WORSE:
-        return [Request(case, "base", trial) for trial in table.unpaired(runs + 1, table.length)]
+        unpaired, bars = table.unpaired(runs + 1, table.length), ledger.bars(case)
+        # Fewer failures of the head alone may well settle it by the floor.
+        hoped = table.counts.failed + len(unpaired) - 1
+        if table.counts.passed or below_floor(0, hoped, bars.floor) < bars.floor_bar:
+            return [Request(case, "base", trial) for trial in unpaired]
     # A case that hardly ever passes is about to be settled by its floor, with no base at all.
     floor_will_do = table.counts.failed >= 5 * table.counts.passed
     if reading is Reading.MAY_BE_WORSE and not floor_will_do and suspicion.base_tells_more(*table.counts[:4]):
