@@ -1,5 +1,7 @@
 """The run's model server and each side's models, brought up when first needed."""
 
+import os
+import re
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,11 +11,16 @@ from gate.errors import Outage
 from gate.pipeline.console import say
 from gate.records.serving import Model, Server
 from gate.records.trials import Side
+from gate.serving.address import without_logins
 from gate.serving.backend import NotCached
+from gate.serving.catalog import full_name
 from gate.serving.models import find_model, ready_model
 from gate.serving.server import ollama_server
 from gate.serving.sources import parse_spec
 from gate.store.config import home
+
+# Ollama's own gpt-oss is not among them.
+_HOSTED_NAME = re.compile(r"(\w+/)?(gpt-\d|chatgpt|o\d(-|$)|text-embedding-|claude|gemini|grok)")
 
 
 class NoModel(Outage):
@@ -27,6 +34,7 @@ class Catalog:
         self._starting = threading.Lock()
         self.started: Server | None = None
         self._models: dict[str, Model] = {}
+        self._declared: set[str] = set()
         # Models that only the base uses: what it calls each, and how to get it if the verdict needs it.
         self._base_only: dict[str, tuple[str, str, Path]] = {}
 
@@ -39,6 +47,7 @@ class Catalog:
         """The agent may then ask for the model by its name or by `spec`."""
         model = ready_model(self.server(), spec, home(), Path.cwd(), say)
         self._models[spec] = self._models[model.name] = model
+        self._declared |= {full_name(spec), full_name(model.name)}
         return model
 
     def offer_to_base(self, spec: str, root: Path, edited: Callable[[Path], bool]) -> str:
@@ -68,11 +77,26 @@ class Catalog:
         model = self._models.get(name) or find_model(self.server(), name)
         if model is None:
             raise NoModel(
-                f"The agent asked for the model {name!r}, which Ollama does not have. Add --model {name}."
+                f"The agent asked for the model {name!r}, which Ollama does not have. {_advice(name)}"
             )
         if side == "head":
             self._models[name] = model
         return model
 
+    def declares(self, name: str, side: Side) -> bool:
+        return full_name(name) in self._declared or (side == "base" and name in self._base_only)
+
     def used(self) -> list[Model]:
         return list({model.name: model for model in self._models.values()}.values())
+
+
+def _advice(name: str) -> str:
+    if own := os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE"):
+        return (
+            "The gate points OPENAI_BASE_URL at its proxy. To reach the API that it named, "
+            f"add --openai-url {without_logins(own).partition('?')[0]}. For Ollama, add --model {name}."
+        )
+    if _HOSTED_NAME.match(name):
+        host = "api.anthropic.com" if name.startswith("claude") else "api.openai.com"
+        return f"For a hosted model, give its API's address, as in --openai-url https://{host}/v1."
+    return f"Add --model {name}, or --openai-url if it is a hosted model."

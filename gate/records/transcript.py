@@ -25,7 +25,7 @@ def steps_from_calls(calls: Iterable[ModelCall]) -> list[Step]:
     before = Prompt()
     for call in calls:
         prompt = call.prompt or Prompt()
-        kept = _shared(before.messages, prompt.messages)
+        kept = shared(before.messages, prompt.messages)
         _fill(steps, waiting, prompt.messages[kept:], call.start)
         tools = None if prompt.tools == before.tools else prompt.tools
         change = Prompt(kept=kept, messages=prompt.messages[kept:], tools=tools, options=prompt.options)
@@ -60,7 +60,8 @@ def whole_prompts(calls: Iterable[ModelCall]) -> list[Prompt]:
     return prompts[1:]
 
 
-def _shared(old: Sequence[Message], new: Sequence[Message]) -> int:
+def shared(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many leading items are equal."""
     differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differing, min(len(old), len(new)))
 
@@ -76,24 +77,43 @@ def _add(steps: list[Step], waiting: list[tuple[int, Call]], call: ModelCall) ->
 def _fill(
     steps: list[Step], waiting: list[tuple[int, Call]], new: Sequence[Message], now: float | None
 ) -> None:
-    """Gives waiting calls their results. Only those after the last assistant message can be news."""
-    last = max((at for at, message in enumerate(new) if message.role == "assistant"), default=-1)
-    echoed = list(new[last].calls) if last >= 0 else []
-    asked = echoed or _latest(waiting)
-    for result in new[last + 1 :]:
-        if result.role not in ("tool", "function") or not asked:
-            continue
-        call = _answered(asked, result)
-        asked.remove(call)
-        if (entry := _find(waiting, call)) is None:
-            continue
-        waiting.remove(entry)
-        step = steps[entry[0]]
-        seconds = None if now is None or step.start is None else max(0.0, now - step.start)
-        error = result.error or looks_like_error(result.content)
-        steps[entry[0]] = step.model_copy(
-            update={"result": result.content, "error": error, "seconds": seconds}
-        )
+    """Gives waiting calls their results. `new` may repeat old ones, where a history was rewritten."""
+    if not waiting:
+        return
+    done = [step for step in steps if isinstance(step, ToolCall) and step.result is not None]
+    for back, pairs in enumerate(reversed(_rounds(new, _latest(waiting)))):
+        for call, result in pairs:
+            if (entry := _find(waiting, call)) is None:
+                continue
+            exact = entry[1].args == call.args
+            repeated = [step for step in done if (step.name, step.args) == (call.name, call.args)]
+            # Only the last round is surely news. Some clients send parallel calls back as a round each.
+            stale = any(step.result == result.content for step in repeated) if exact else bool(repeated)
+            if (back and (stale or not exact)) or (stale and not exact):
+                continue
+            waiting.remove(entry)
+            step = steps[entry[0]]
+            seconds = None if now is None or step.start is None else max(0.0, now - step.start)
+            error = result.error or looks_like_error(result.content)
+            steps[entry[0]] = step.model_copy(
+                update={"result": result.content, "error": error, "seconds": seconds}
+            )
+
+
+def _rounds(messages: Sequence[Message], asked: list[Call]) -> list[list[tuple[Call, Message]]]:
+    """Results beside the calls that they answer. `asked` is for results sent without their calls."""
+    rounds: list[list[tuple[Call, Message]]] = [[]]
+    speaking = False
+    for message in messages:
+        if message.role == "assistant":
+            asked = [*asked, *message.calls] if speaking else list(message.calls)
+            rounds.append([])
+        elif message.role in ("tool", "function") and asked:
+            call = _answered(asked, message)
+            asked.remove(call)
+            rounds[-1].append((call, message))
+        speaking = message.role == "assistant"
+    return rounds
 
 
 def _answered(asked: list[Call], result: Message) -> Call:

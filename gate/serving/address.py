@@ -1,6 +1,7 @@
 """Where an Ollama server is, and how to reach it."""
 
 import ipaddress
+import re
 from urllib.parse import urlsplit
 
 import requests
@@ -22,7 +23,12 @@ def normalise_url(text: str) -> str:
         port = parts.port
     except ValueError as error:
         raise _not_an_address(text) from error
-    if parts.scheme not in _SCHEME_PORTS or " " in parts.netloc:
+    # An @ past the host means that a password holds a character that has to be percent-encoded.
+    if (
+        parts.scheme not in _SCHEME_PORTS
+        or " " in parts.netloc
+        or address.count("@") > parts.netloc.count("@")
+    ):
         raise _not_an_address(text)
     if port is None:
         port = _SCHEME_PORTS[parts.scheme] if has_scheme else _OLLAMA_PORT
@@ -39,6 +45,19 @@ def shown(url: str) -> str:
     """The address without its password, for messages."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def without_logins(text: str) -> str:
+    """For text that may quote an address, even a malformed one."""
+    return re.sub(r"(?s)(//|^(?!.*//)).*@", r"\1", text)
+
+
+def proxy_for(url: str) -> str | None:
+    """What HTTPS_PROXY, HTTP_PROXY and NO_PROXY say about reaching `url`."""
+    if is_loopback(url):
+        return None
+    proxy = requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url))
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy or None
 
 
 def is_loopback(url: str) -> bool:
@@ -62,4 +81,7 @@ def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def _not_an_address(text: str) -> BadInput:
-    return BadInput(f"{text!r} is not the address of an Ollama server. Write it like http://localhost:11434.")
+    return BadInput(
+        f"{without_logins(text)!r} is not the address of an Ollama server. "
+        "Write it like http://localhost:11434."
+    )

@@ -1,7 +1,8 @@
 """Answers a model call: from the cache where it can, from the server where it must."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
@@ -12,17 +13,21 @@ from gate.errors import BadInput
 from gate.records.serving import Model, Server
 from gate.records.trials import Side
 from gate.serving.cache import Answer, ReplyCache, cache_key
-from gate.serving.dialects.base import Body, Dialect, Reply
+from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply
+from gate.serving.hosted import Host
+from gate.serving.misses import Misses
 from gate.serving.session import Session
 from gate.serving.upstream import Upstream
 
 
 class Catalog(Protocol):
-    """The server and its models. Both may block, and are asked only when a call needs them."""
+    """The server and its models. The first two may block, and are asked only when a call needs them."""
 
     def server(self) -> Server: ...
 
     def model(self, name: str, side: Side, cached_only: bool) -> Model: ...
+
+    def declares(self, name: str, side: Side) -> bool: ...
 
 
 class NotCached(Exception):
@@ -40,12 +45,19 @@ class Served:
 
 
 class Backend:
-    def __init__(self, catalog: Catalog, cache: ReplyCache | None, slots: int, timeout: float) -> None:
+    def __init__(
+        self, catalog: Catalog, cache: ReplyCache | None, slots: int, timeout: float, host: Host | None = None
+    ) -> None:
         self._catalog = catalog
         self._cache = cache
-        self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
+        self._http = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+        )
         self._connect = partial(Upstream, http=self._http, slots=slots, timeout=timeout)
         self._upstream: Upstream | None = None
+        self._host = host
+        self._hosted = self._connect(host.server) if host else None
+        self.misses = Misses(cache) if cache else None
         self._lookup = asyncio.Lock()
         self._flying: dict[str, asyncio.Event] = {}
         self._models: dict[tuple[str, Side], Model] = {}
@@ -61,22 +73,40 @@ class Backend:
                 )
         return self._upstream
 
-    async def call(self, path: str, body: Body, dialect: Dialect, session: Session) -> Served:
-        upstream = await self.upstream()
-        model = await self._model(body, session)
+    def hosted(self, path: str, headers: Mapping[str, str], model: object, side: Side) -> Upstream | None:
+        """The hosted API, if a request is meant for it. A model that the settings name is Ollama's."""
+        if not self._host or (isinstance(model, str) and self._catalog.declares(model, side)):
+            return None
+        return self._hosted if self._host.takes(path, headers) else None
+
+    async def call(
+        self,
+        path: str,
+        body: Body,
+        dialect: Dialect,
+        session: Session,
+        hosted: Upstream | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Served:
+        """Asks Ollama unless given `hosted`. Only `hosted` ever gets the headers."""
+        upstream = hosted or await self.upstream()
+        model = None if hosted else await self._model(body, session)
         if model:
             body = {**body, "model": model.name}
 
         async def fetch() -> Served:
             if session.cached_only:
                 raise NotCached
-            answer, reply = await upstream.call(path, body, dialect)
+            answer, reply = await upstream.call(path, body, dialect, headers if hosted and headers else {})
             return Served(replace(answer, seconds=(reply and reply.seconds) or answer.seconds), reply, False)
 
         digest = model.digest if model else None
-        if not (self._cache and digest):
+        # A hosted model can change behind its name, so only the user can say that its address will do.
+        identity = hosted.server.url if hosted and self._host and self._host.cached else digest
+        if not (self._cache and identity):
             return replace(await fetch(), digest=digest)
-        key = cache_key(upstream.server, digest, session.key, path, body)
+        # The trial keeps sampled replies apart even where no seed does. Embeddings are not sampled.
+        key = cache_key(upstream.server, identity, session.key if dialect.chats else None, path, body)
         return replace(await self._once(self._cache, key, dialect, fetch), digest=digest, key=key)
 
     async def _once(
@@ -86,7 +116,8 @@ class Backend:
         while key in self._flying:
             await self._flying[key].wait()
         if answer := cache.get(key):
-            return Served(answer, dialect.read_reply(answer.body), True)
+            with suppress(BrokenReply):
+                return Served(answer, dialect.read_reply(answer.body), True)
         self._flying[key] = asyncio.Event()
         try:
             served = await fetch()

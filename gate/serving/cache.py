@@ -24,16 +24,23 @@ class Answer:
     content_type: str
     body: bytes
     seconds: float
+    retry_after: str | None = None
 
 
 def cache_key(server: Server, digest: str, trial: object, path: str, body: dict[str, Any]) -> str:
     """Covers everything that can shape a reply. Key order is kept, because templates can show it."""
+    parts = [FORMAT, server.version, sorted(server.settings.items()), digest, trial, path, comparable(body)]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def comparable(body: dict[str, Any]) -> dict[str, Any]:
+    """The request without what differs between two that the model cannot tell apart."""
     request = {key: value for key, value in body.items() if key != "keep_alive"}
     ids: dict[str, int] = {}
-    for key in request.keys() & {"messages", "input"}:
-        request[key] = _number_ids(request[key], ids)
-    parts = [FORMAT, server.version, sorted(server.settings.items()), digest, trial, path, request]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+    for key in ("messages", "input"):
+        if key in request:
+            request[key] = _number_ids(request[key], ids)
+    return request
 
 
 def _number_ids(items: Any, ids: dict[str, int]) -> Any:

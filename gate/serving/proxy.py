@@ -8,12 +8,14 @@ from aiohttp import web
 from gate.errors import BadInput
 from gate.records.text import load_json
 from gate.records.traces import ModelCall
-from gate.serving.backend import Backend
+from gate.serving.backend import Backend, Served
 from gate.serving.cache import Answer
 from gate.serving.dialects import DIALECTS
-from gate.serving.dialects.base import Body, error_text
+from gate.serving.dialects.base import Body, Dialect
+from gate.serving.faults import DENIED, Fault, Runaway, fault_of, read_answer
+from gate.serving.hosted import forwarded
 from gate.serving.session import MAX_CALLS, Session
-from gate.serving.upstream import MAX_REPLY, Fault, Runaway
+from gate.serving.upstream import MAX_REPLY, Upstream
 
 
 class Proxy:
@@ -64,42 +66,68 @@ class Proxy:
     async def _answer(self, request: web.BaseRequest, data: bytes, session: Session, start: float) -> Answer:
         if session.reason:
             raise session.reason
-        path = "/" + request.path.strip("/")
-        if request.method == "POST" and path in DIALECTS and (body := _object(data)):
-            return await self._record(path, body, session, start)
-        upstream = await self._backend.upstream()
-        answer = await upstream.send(
-            request.method, request.path_qs, data, {"Content-Type": request.content_type}
-        )
-        if answer.status >= 500:
-            raise Fault(f"HTTP {answer.status} from {path}: {error_text(answer.body)}")
-        return answer
-
-    async def _record(self, path: str, body: Body, session: Session, start: float) -> Answer:
+        asked = "/" + request.path.strip("/")
+        # Some clients take OLLAMA_BASE_URL to end in /v1, and others do not.
+        path = f"/v1{asked}" if f"/v1{asked}" in DIALECTS or asked == "/models" else asked
+        dialect = DIALECTS.get(path) if request.method == "POST" else None
+        body = _object(data) if dialect else None
+        hosted = self._backend.hosted(asked, request.headers, body and body.get("model"), session.side)
+        headers = forwarded(request.headers) if hosted else {}
+        query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
+        if not (dialect and body):
+            return await self._pass(request, path + query, data, hosted)
+        if not dialect.chats:
+            served = await self._backend.call(path + query, body, dialect, session, hosted, headers)
+            session.account(served.key, start + served.answer.seconds)
+            return served.answer
         if session.asked >= MAX_CALLS:
             raise Runaway(f"the agent made more than {MAX_CALLS} model calls")
-        dialect = DIALECTS[path]
-        seeded, seed = dialect.prepare(body, session.next_seed())
-        served = await self._backend.call(path, seeded, dialect, session)
-        reply = served.reply
-        session.record(
-            ModelCall(
-                model=str(body.get("model")),
-                prompt=dialect.read_prompt(body),
-                reply=reply and reply.message,
-                finish=reply and reply.finish,
-                error=None if reply else error_text(served.answer.body.strip().rpartition(b"\n")[2]),
-                input_tokens=reply and reply.input_tokens,
-                output_tokens=reply and reply.output_tokens,
-                start=round(start, 4),
-                seconds=round(served.answer.seconds, 4),
-                seed=seed,
-                cached=served.cached,
-                digest=served.digest,
-            ),
-            served.key,
-        )
+        offered, number = session.next_seed(), session.asked
+        # Some hosted APIs refuse a request with a seed.
+        seeded, seed = (body, None) if hosted else dialect.prepare(body, offered)
+        served = await self._backend.call(path + query, seeded, dialect, session, hosted, headers)
+        if self._backend.misses and served.key and served.reply and not served.cached:
+            self._backend.misses.missed(session, number, body)
+        session.record(_step(body, dialect, served, start, seed), served.key)
         return served.answer
+
+    async def _pass(
+        self, request: web.BaseRequest, path: str, data: bytes, hosted: Upstream | None
+    ) -> Answer:
+        """Forwards what the proxy cannot read. A route that the server lacks is the agent's to deal with."""
+        if not path.startswith(("/api/", "/v1/")):
+            # Ollama has nothing else outside its APIs, and a health check is no reason to start it.
+            status, text = (
+                (200, b"Ollama is running") if request.path == "/" else (404, b"404 page not found")
+            )
+            return Answer(status, "text/plain", text, 0)
+        kind = {"Content-Type": request.headers.get("Content-Type", "application/json")}
+        upstream = hosted or await self._backend.upstream()
+        answer = await upstream.send(
+            request.method, path, data, forwarded(request.headers) if hosted else kind
+        )
+        denied = hosted and request.method == "POST" and answer.status in (*DENIED, 429)
+        if denied or (answer.status >= 500 and answer.status != 501):
+            raise Fault(f"{request.path}: {fault_of(answer)}")
+        return answer
+
+
+def _step(body: Body, dialect: Dialect, served: Served, start: float, seed: int | None) -> ModelCall:
+    reply = served.reply
+    return ModelCall(
+        model=str(body.get("model")),
+        prompt=dialect.read_prompt(body),
+        reply=reply and reply.message,
+        finish=reply and reply.finish,
+        error=None if reply else str(read_answer(served.answer, dialect)),
+        input_tokens=reply and reply.input_tokens,
+        output_tokens=reply and reply.output_tokens,
+        start=round(start, 4),
+        seconds=round(served.answer.seconds, 4),
+        seed=seed,
+        cached=served.cached,
+        digest=served.digest,
+    )
 
 
 def _object(data: bytes) -> Body | None:

@@ -60,12 +60,16 @@ class Session:
         """None unless there were calls, and the cache can answer them all."""
         return (
             hashlib.sha256(str(self._keys).encode()).hexdigest()[:16]
-            if self._keys and all(self._keys)
+            if self.calls and all(self._keys)
             else None
         )
 
     def record(self, call: ModelCall, key: str | None) -> None:
-        self._keys.append(key)
         self.calls.append(call)
+        self.account(key, (call.start or 0) + (call.seconds or 0))
+
+    def account(self, key: str | None, end: float) -> None:
+        """Counts a call that was answered `end` seconds into the trial."""
+        self._keys.append(key)
         # Calls that the agent makes side by side overlap, as they would in production.
-        self._spent = max(self._spent, (call.start or 0) + (call.seconds or 0))
+        self._spent = max(self._spent, end)

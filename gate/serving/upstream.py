@@ -1,4 +1,4 @@
-"""Calls the model server, and tells its faults from the agent's."""
+"""Calls one model server, and tries again when it fails."""
 
 import asyncio
 import json
@@ -10,60 +10,80 @@ import aiohttp
 
 from gate.errors import Outage
 from gate.records.serving import Server
+from gate.serving.address import proxy_for, shown, without_logins
 from gate.serving.cache import Answer
-from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, error_text
+from gate.serving.dialects.base import Body, Dialect, Reply
+from gate.serving.faults import Fault, Overflow, Runaway, is_too_long, read_answer
+from gate.serving.window import Window
+
+__all__ = ["MAX_REPLY", "Fault", "Runaway", "Upstream"]
 
 MAX_REPLY = 64 << 20
 RETRY_SECONDS = (0.25, 1, 2)
 # After this many calls in a row have used up their retries, the server is taken to be down.
 _DOWN_AFTER = 3
-# Ollama answers 500 when it cannot parse what the model wrote. The server is fine.
-_MODEL_OUTPUT = re.compile(
-    r"pars(e|ing) (\w+ )?tool call|tool call pars|XML syntax error|invalid character", re.I
-)
-_NOT_THE_AGENTS = (401, 402, 403, 404, 407, 408, 429)
-
-
-class Fault(Exception):
-    """The server did not answer this call, so the trial says nothing about the agent."""
-
-
-class Runaway(Exception):
-    """The model was still writing when the trial's time or the size limit ran out."""
-
-    category = "runaway"
+_JSON = {"Content-Type": "application/json"}
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.I)
+# Anything shorter is a placeholder, and may be an ordinary word of the message.
+_SHORTEST_SECRET = 8
 
 
 class Upstream:
     def __init__(self, server: Server, http: aiohttp.ClientSession, slots: int, timeout: float) -> None:
         self.server = server
         self._http = http
+        self._proxy = proxy_for(server.url)
         # Calls queue here and not in the server, where the wait could not be told from the work.
         self._slots = asyncio.Semaphore(server.slots or slots)
         self._timeout = timeout
         self._failures = 0
+        self._window = Window(self._ask)
 
-    async def call(self, path: str, body: Body, dialect: Dialect) -> tuple[Answer, Reply | None]:
+    async def call(
+        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]
+    ) -> tuple[Answer, Reply | None]:
         """The reply is None where the server refused the request, which is the agent's to deal with."""
-        data = json.dumps(body).encode()
         waits = list(RETRY_SECONDS)
         while True:
             try:
                 async with self._slots:
-                    answer = await self.send("POST", path, data, {"Content-Type": "application/json"})
-                result = _read(answer, dialect)
+                    result = await self._attempt(path, body, dialect, headers)
             except Fault as fault:
-                if not waits:
+                if fault.lasting or not waits:
                     self._failures += 1
                     if self._failures >= _DOWN_AFTER:
-                        raise Outage(f"The model server at {self.server.url} is failing: {fault}") from None
+                        where = shown(self.server.url)
+                        raise Outage(f"The model server at {where} is failing: {fault}") from None
                     raise
                 # A stall has used a whole deadline already, so it gets one more try, not three.
                 waits = waits[-1:] if isinstance(fault.__cause__, TimeoutError) else waits
-                await asyncio.sleep(waits.pop(0))
+                await asyncio.sleep(max(waits.pop(0), fault.wait))
             else:
                 self._failures = 0
                 return result
+
+    async def _attempt(
+        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]
+    ) -> tuple[Answer, Reply | None]:
+        # A hosted model refuses what does not fit. Ollama would cut it.
+        guarded = dialect.chats and not self.server.hosted
+        sent = await self._window.before(body, dialect) if guarded else body
+        answer = await self.send("POST", path, json.dumps(sent).encode(), headers or _JSON)
+        reply = read_answer(answer, dialect)
+        if isinstance(reply, Reply):
+            if guarded:
+                await self._window.after(body, dialect, reply)
+            return answer, reply
+        if dialect.chats and is_too_long(reply):
+            if guarded:
+                raise await self._window.overflow(body, dialect)
+            raise Overflow(f"the prompt does not fit in the model's context, so shorten it: {reply}")
+        return answer, None
+
+    async def _ask(self, path: str, body: Body | None) -> Answer:
+        if body is None:
+            return await self.send("GET", path, b"", {})
+        return await self.send("POST", path, json.dumps(body).encode(), _JSON)
 
     async def send(self, method: str, path: str, data: bytes, headers: Mapping[str, str]) -> Answer:
         started = time.monotonic()
@@ -72,10 +92,13 @@ class Upstream:
         try:
             async with self._http.request(
                 method,
-                self.server.url + path,
-                data=data,
+                # The address of a hosted API already ends in its own version of /v1.
+                self.server.url + (path.removeprefix("/v1") if self.server.hosted else path),
+                data=data or None,
                 headers=headers,
                 timeout=limits,
+                proxy=self._proxy,
+                # A redirect would take the agent's credentials elsewhere.
                 allow_redirects=False,
             ) as response:
                 async for piece in response.content.iter_any():
@@ -87,21 +110,20 @@ class Upstream:
                 f"it sent nothing for {self._timeout:g} s. If it is only slow, raise --timeout"
             ) from error
         except aiohttp.ClientError as error:
-            raise Fault(str(error) or type(error).__name__) from error
-        kind = response.headers.get("Content-Type", "application/json")
-        return Answer(response.status, kind, bytes(body), time.monotonic() - started)
+            raise Fault(without_logins(str(error)) or type(error).__name__) from error
+        return Answer(
+            response.status,
+            response.headers.get("Content-Type", "application/json"),
+            _without_secrets(bytes(body), headers),
+            time.monotonic() - started,
+            response.headers.get("Retry-After"),
+        )
 
 
-def _read(answer: Answer, dialect: Dialect) -> tuple[Answer, Reply | None]:
-    if answer.status == 200:
-        try:
-            return answer, dialect.read_reply(answer.body)
-        except BrokenReply as error:
-            if _MODEL_OUTPUT.search(str(error)):
-                return answer, None
-            raise Fault(str(error)) from None
-    text = error_text(answer.body)
-    refused = 400 <= answer.status < 500 and answer.status not in _NOT_THE_AGENTS
-    if refused or (answer.status == 500 and _MODEL_OUTPUT.search(text)):
-        return answer, None
-    raise Fault(f"HTTP {answer.status}: {text}")
+def _without_secrets(body: bytes, headers: Mapping[str, str]) -> bytes:
+    """Some servers quote the request's key, and what they say goes into traces and reports."""
+    for name, value in headers.items():
+        secret = value.rpartition(" ")[2]
+        if _SECRET_HEADER.search(name) and len(secret) >= _SHORTEST_SECRET and not secret.isalpha():
+            body = body.replace(secret.encode(errors="replace"), b"[secret]")
+    return body

@@ -4,8 +4,9 @@ import hashlib
 import json
 import secrets
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 
 @dataclass
@@ -15,6 +16,7 @@ class Raw:
     status: int
     body: str | bytes
     content_type: str = "application/json"
+    headers: dict = field(default_factory=dict)
 
 
 def call(name, **arguments):
@@ -49,6 +51,10 @@ class FakeOllama(ThreadingHTTPServer):
         self.models = {"fake:latest": hashlib.sha256(b"fake").hexdigest()}
         self.capabilities = ["completion", "tools"]
         self.requests = []
+        # The target and headers of every POST.
+        self.posts = []
+        # If set, the context size that /api/ps reports.
+        self.context = None
         # Other endpoints: path -> function of the request body, returning a `Raw` or a JSON value.
         self.routes = {}
 
@@ -77,23 +83,27 @@ class Handler(BaseHTTPRequestHandler):
             {"name": name, "model": name, "digest": digest} for name, digest in self.server.models.items()
         ]
         known = {"/api/version": {"version": self.server.version}, "/api/tags": {"models": models}}
+        if self.server.context:
+            known["/api/ps"] = {"models": [{**m, "context_length": self.server.context} for m in models]}
         self.respond(known.get(self.path) or Raw(404, "404 page not found"))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.posts.append((self.path, self.headers))
+        self.path = urlsplit(self.path).path
         if self.path in self.server.routes:
             return self.respond(self.server.routes[self.path](body))
         if self.path == "/api/show":
             return self.respond({"capabilities": self.server.capabilities})
-        if self.path not in ("/api/chat", "/v1/chat/completions"):
+        if self.path not in WRITERS:
             return self.respond(Raw(404, "404 page not found"))
         self.server.requests.append(body)
-        said = self.server.script(body)
+        said = self.server.script(as_chat(self.path, body))
         if isinstance(said, Raw):
             return self.respond(said)
         text, calls = (said, []) if isinstance(said, str) else ("", said)
         calls = [{"id": "call_" + secrets.token_hex(4), **made} for made in calls]
-        return self.respond((native if self.path == "/api/chat" else openai)(body, text, calls))
+        return self.respond(WRITERS[self.path](body, text, calls))
 
     def respond(self, reply):
         raw = reply if isinstance(reply, Raw) else Raw(200, json.dumps(reply))
@@ -101,6 +111,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(raw.status)
         self.send_header("Content-Type", raw.content_type)
         self.send_header("Content-Length", str(len(data)))
+        for name, value in raw.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
@@ -149,3 +161,84 @@ def openai(body, text, calls):
         chunks.append({"choices": [], **usage})
     events = [json.dumps({**head, "object": "chat.completion.chunk", **chunk}) for chunk in chunks]
     return Raw(200, "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]), "text/event-stream")
+
+
+def events(*payloads):
+    text = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in payloads)
+    return Raw(200, text, "text/event-stream")
+
+
+def responses(body, text, calls):
+    part = {"type": "output_text", "text": text, "annotations": []}
+    said = {"type": "message", "id": "msg_" + secrets.token_hex(4), "role": "assistant", "content": [part]}
+    output = [
+        {"type": "function_call", "id": "fc_" + made["id"], "call_id": made["id"]}
+        | {"name": made["function"]["name"], "arguments": json.dumps(made["function"]["arguments"])}
+        for made in calls
+    ] or [said]
+    head = {
+        "id": "resp_" + secrets.token_hex(4),
+        "object": "response",
+        "created_at": 1,
+        "model": body["model"],
+    }
+    usage = {"input_tokens": 20, "output_tokens": 5, "total_tokens": 25}
+    usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+    whole = {**head, "status": "completed", "error": None, "output": output, "usage": usage}
+    if not body.get("stream"):
+        return whole
+    return events(
+        {"type": "response.created", "response": {**head, "status": "in_progress", "output": []}},
+        *(
+            {"type": "response.output_item.done", "output_index": at, "item": it}
+            for at, it in enumerate(output)
+        ),
+        {"type": "response.completed", "response": whole},
+    )
+
+
+def anthropic(body, text, calls):
+    blocks = [
+        {"type": "tool_use", "id": made["id"], "name": made["function"]["name"]}
+        | {"input": made["function"]["arguments"]}
+        for made in calls
+    ] or [{"type": "text", "text": text}]
+    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
+    stop = {"stop_reason": "tool_use" if calls else "end_turn"}
+    if not body.get("stream"):
+        return {**head, "content": blocks, **stop, "usage": {"input_tokens": 20, "output_tokens": 5}}
+    usage = {"input_tokens": 20, "output_tokens": 0}
+    stream = [{"type": "message_start", "message": {**head, "content": [], "usage": usage}}]
+    for at, block in enumerate(blocks):
+        empty = {"input": {}} if calls else {"text": ""}
+        kind, key = ("input_json_delta", "partial_json") if calls else ("text_delta", "text")
+        stream.append({"type": "content_block_start", "index": at, "content_block": block | empty})
+        for half in halves(json.dumps(block["input"]) if calls else text):
+            stream.append({"type": "content_block_delta", "index": at, "delta": {"type": kind, key: half}})
+        stream.append({"type": "content_block_stop", "index": at})
+    end = {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 5}}
+    return events(*stream, end, {"type": "message_stop"})
+
+
+def as_chat(path, body):
+    """Scripts read every API as chat completions, as far as tools and their results go."""
+    if path not in ("/v1/responses", "/v1/messages"):
+        return body
+    given = body.get("input") or body["messages"]
+    messages = []
+    for item in [{"role": "user", "content": given}] if isinstance(given, str) else given:
+        blocks = item["content"] if isinstance(item.get("content"), list) else []
+        results = [block["content"] for block in blocks if block["type"] == "tool_result"]
+        results += [item["output"]] if "output" in item else []
+        messages += [{"role": "tool", "content": result} for result in results] or [
+            {"role": "assistant", **item}
+        ]
+    return {**body, "messages": messages, "tools": [{"function": tool} for tool in body.get("tools") or []]}
+
+
+WRITERS = {
+    "/api/chat": native,
+    "/v1/chat/completions": openai,
+    "/v1/responses": responses,
+    "/v1/messages": anthropic,
+}

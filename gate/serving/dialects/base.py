@@ -28,10 +28,14 @@ class Reply:
 class Dialect(ABC):
     # Keys that carry the conversation, or that cannot change what the model writes.
     not_options: tuple[str, ...] = ("model", "messages", "tools", "stream", "stream_options", "keep_alive")
+    # Whether a call is a step of the trace.
+    chats = True
+    # Whether it is Ollama's own API, which takes `truncate` and `options`.
+    native = False
 
-    @abstractmethod
     def prepare(self, body: Body, seed: int) -> tuple[Body, int | None]:
         """The request to send, and the seed in it. A seed that the agent chose is kept."""
+        return body, None
 
     @abstractmethod
     def read_chunks(self, chunks: list[Body]) -> Reply:
@@ -51,7 +55,7 @@ class Dialect(ABC):
         try:
             chunks = _chunks(data)
             if error := next((chunk for chunk in chunks if chunk.get("error")), None):
-                raise BrokenReply(_message(error))
+                raise BrokenReply(error_message(error))
             return self.read_chunks(chunks)
         except BrokenReply:
             raise
@@ -61,7 +65,7 @@ class Dialect(ABC):
 
 def error_text(data: bytes) -> str:
     try:
-        return _message(dict(load_json(data)))
+        return error_message(dict(load_json(data)))
     except (ValueError, TypeError):
         return clip(data.decode(errors="replace"))
 
@@ -70,7 +74,7 @@ def whole(value: Any) -> int | None:
     return value if isinstance(value, int) else None
 
 
-def _message(body: Body) -> str:
+def error_message(body: Body) -> str:
     error = body.get("error", body)
     return clip(as_text(error.get("message", error) if isinstance(error, dict) else error), 500)
 

@@ -6,6 +6,8 @@ from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, whole
 
 
 class Chat(Dialect):
+    native = True
+
     def prepare(self, body: Body, seed: int) -> tuple[Body, int | None]:
         options = body.get("options") or {}
         if not isinstance(options, dict):

@@ -1,6 +1,6 @@
-"""OpenAI's chat completions."""
+"""OpenAI's chat completions, and the plain ones before them."""
 
-from gate.records.messages import read_content, read_message
+from gate.records.messages import Message, read_content, read_message
 from gate.records.text import as_text
 from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, whole
 
@@ -17,7 +17,9 @@ class ChatCompletions(Dialect):
         )
         if finish is None:
             raise BrokenReply("the reply ended before the model was done")
-        message = choices[0].get("message") or _merge([choice.get("delta") or {} for choice in choices])
+        message = choices[0].get("message") or _merge(
+            [choice.get("delta") or {"content": choice.get("text")} for choice in choices]
+        )
         usage: Body = next((chunk["usage"] for chunk in reversed(chunks) if chunk.get("usage")), {})
         return Reply(
             read_message(message),
@@ -25,6 +27,13 @@ class ChatCompletions(Dialect):
             input_tokens=whole(usage.get("prompt_tokens")),
             output_tokens=whole(usage.get("completion_tokens")),
         )
+
+
+class Completions(ChatCompletions):
+    not_options = (*ChatCompletions.not_options, "prompt")
+
+    def read_messages(self, body: Body) -> list[Message]:
+        return [Message(role="user", content=read_content(body.get("prompt")))]
 
 
 def _merge(deltas: list[Body]) -> Body:

@@ -1,0 +1,77 @@
+"""The ways in which a model call ends a trial, and how to tell them from a refusal that the agent gets."""
+
+import re
+import time
+from email.utils import mktime_tz, parsedate_tz
+
+from gate.serving.cache import Answer
+from gate.serving.dialects.base import BrokenReply, Dialect, Reply, error_text
+
+# Per-minute rate limits reset within this. A longer wait is a quota, which a run cannot sit out.
+MAX_RETRY_AFTER = 60
+# Ollama answers 500 when it cannot parse what the model wrote. The server is fine.
+_MODEL_OUTPUT = re.compile(
+    r"pars(e|ing) (\w+ )?tool call|tool call pars|XML syntax error|invalid character", re.I
+)
+_TOO_LONG = re.compile(
+    r"(exceeds|longer than) the (available )?context|maximum context length|prompt is too long", re.I
+)
+DENIED = (401, 402, 403, 407)
+_NOT_THE_AGENTS = (*DENIED, 404, 408, 429)
+
+
+class Fault(Exception):
+    """The server did not answer this call, so the trial says nothing about the agent."""
+
+    def __init__(self, message: str, wait: float = 0, lasting: bool = False) -> None:
+        super().__init__(message)
+        # The least time until another try, and whether one is pointless.
+        self.wait = wait
+        self.lasting = lasting or wait > MAX_RETRY_AFTER
+
+
+class Runaway(Exception):
+    """The model was still writing when the trial's time or the size limit ran out."""
+
+    category = "runaway"
+
+
+class Overflow(Runaway):
+    """The conversation does not fit in the model's context."""
+
+    category = "context_overflow"
+
+
+def is_too_long(error: str) -> bool:
+    return _TOO_LONG.search(error) is not None
+
+
+def read_answer(answer: Answer, dialect: Dialect) -> Reply | str:
+    """The reply, or why the server refused the request. Raises where the server is at fault."""
+    if answer.status == 200:
+        try:
+            return dialect.read_reply(answer.body)
+        except BrokenReply as error:
+            if _MODEL_OUTPUT.search(str(error)) or is_too_long(str(error)):
+                return str(error)
+            raise Fault(str(error)) from None
+    text = error_text(answer.body)
+    refused = 400 <= answer.status < 500 and answer.status not in _NOT_THE_AGENTS
+    if refused or (answer.status == 500 and (_MODEL_OUTPUT.search(text) or is_too_long(text))):
+        return text
+    raise fault_of(answer)
+
+
+def fault_of(answer: Answer) -> Fault:
+    # A 401 tends to quote part of the key.
+    text = "the API key or password is missing or wrong" if answer.status == 401 else error_text(answer.body)
+    wait = _seconds(answer.retry_after or "")
+    asked = f" (it asks for a wait of {wait:,.0f} s)" if wait > MAX_RETRY_AFTER else ""
+    return Fault(f"HTTP {answer.status}: {text}{asked}", wait, answer.status in DENIED)
+
+
+def _seconds(retry_after: str) -> float:
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return max(0, mktime_tz(date) - time.time()) if date else 0
