@@ -10,7 +10,8 @@ import contextlib
 import ctypes
 import gc
 import importlib
-import inspect
+import importlib.machinery
+import importlib.util
 import json
 import os
 import select
@@ -30,6 +31,29 @@ LOG_TAIL = 4000
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = getattr(ctypes.CDLL(None), "prctl", lambda option, value: None)
+_HERE = Path(__file__).parent
+
+
+def _sibling(name: str) -> Any:
+    """Loaded by its path, because the agent's project may have a `gate` of its own."""
+    spec = importlib.util.spec_from_file_location(f"_gate_{name}", _HERE / f"{name}.py")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+_calls = _sibling("calls")
+
+
+class _GateFinder:
+    """Makes `from gate import fake` work where the gate is not installed, and exposes nothing else."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if name != "gate":
+            return None
+        return importlib.machinery.PathFinder.find_spec(name, [str(_HERE.parent.parent)])
 
 
 def load(target: str) -> Callable[..., Any]:
@@ -49,31 +73,13 @@ def load(target: str) -> Callable[..., Any]:
 def describe(error: BaseException) -> dict[str, str]:
     """The error, and its traceback without the gate's and the import system's frames."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
+    own = [
+        frame
+        for frame in frames
+        if Path(frame.filename).parent != _HERE and "importlib" not in frame.filename
+    ]
     message = f"{type(error).__name__}: {error}"
     return {"error": message, "traceback": "".join(traceback.format_list(own[-8:])) + message}
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    return vars(value) if hasattr(value, "__dataclass_fields__") else str(value)
-
-
-def _call(function: Callable[..., Any], args: list[Any]) -> Any:
-    value = function(*args)
-    if inspect.isawaitable(value) or inspect.isasyncgen(value):
-        import asyncio
-
-        async def finish() -> Any:
-            return _joined([part async for part in value]) if inspect.isasyncgen(value) else await value
-
-        return asyncio.run(finish())
-    return _joined(list(value)) if inspect.isgenerator(value) else value
-
-
-def _joined(parts: list[Any]) -> Any:
-    return "".join(parts) if all(isinstance(part, str) for part in parts) else parts
 
 
 def _run_function(job: dict[str, Any], answer: int) -> None:
@@ -81,7 +87,7 @@ def _run_function(job: dict[str, Any], answer: int) -> None:
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     try:
-        text = json.dumps({"value": _call(load(job["function"]), job["args"])}, default=_plain)
+        text = json.dumps({"value": _calls.converse(job, load)}, default=_calls.plain)
     except BaseException as error:
         text = json.dumps(describe(error))
     with contextlib.suppress(Exception):
@@ -128,14 +134,14 @@ class Worker:
     def send(self, message: dict[str, Any]) -> None:
         self.channel.sendall(json.dumps(message).encode() + b"\n")
 
-    def serve(self) -> None:
+    def serve(self, about: dict[str, Any]) -> None:
         signal.signal(signal.SIGTERM, _leave)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self.waker, warn_on_full_buffer=False)
         sys.stdout.flush()
         # Keeps the collector from touching, and so copying, the imported modules in each child.
         gc.freeze()
-        self.send({"ready": True})
+        self.send({"ready": True, **about})
         for line in self.channel.makefile("rb"):
             if line.strip():
                 self.send(self.trial(json.loads(line)))
@@ -185,7 +191,7 @@ class Worker:
             os.dup2(log, 1)
             os.dup2(log, 2)
             os.environ.update(job["env"])
-            (_run_command if "command" in job else _run_function)(job, answer)
+            (_run_command if "stdin" in job else _run_function)(job, answer)
             os._exit(0)
         except BaseException:
             traceback.print_exc()
@@ -249,14 +255,16 @@ def main(descriptor: str, preload: str = "") -> None:
     worker.channel.set_inheritable(False)
     sys.path[:] = [str(Path.cwd()), *map(_moved, sys.path)]
     sys.argv = [preload]
+    sys.meta_path.append(_GateFinder)
+    about = {}
     try:
         if preload:
-            load(preload)
+            about["signature"] = _calls.signature(load(preload))
             # Threads do not survive a fork, and child processes would be shared by every trial.
             if threading.active_count() > 1 or _have_children():
-                worker.send({"unforkable": True})
+                worker.send({"unforkable": True, **about})
                 return
-        worker.serve()
+        worker.serve(about)
     except BaseException as error:
         with contextlib.suppress(OSError):
             worker.send(describe(error))

@@ -10,14 +10,16 @@ from gate.cli._options import allow_weakening, dataset, given, setting
 @setting("--base", "REF", "The revision whose records must all still be there. [default: HEAD]")
 @allow_weakening
 def command(**options: Any) -> None:
-    """Validate the dataset, and check that it has only grown.
+    """Validate the dataset, and check that it has only grown and that no fake tool has drifted.
 
     It needs no model, and is quick enough for a pre-commit hook.
     """
     from gate.pipeline.check import check
-    from gate.report.terminal import checked
+    from gate.report.terminal import checked, drifted
 
-    footing = check(given(options))
+    footing, drift = check(given(options))
     compared = footing.revision.sha if footing.revision else None
     click.echo(checked(len(footing.head.dataset.cases()), compared, footing.weakenings, footing.allowed))
-    click.get_current_context().exit(1 if footing.broken else 0)
+    if drift:
+        click.echo(drifted(drift))
+    click.get_current_context().exit(1 if footing.broken or drift else 0)

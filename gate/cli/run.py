@@ -9,6 +9,9 @@ from gate.cli._options import allow_weakening, dataset, given, setting
 @dataset
 @setting("--agent", "MODULE:FUNCTION", "A Python function, sync or async, that takes the input.")
 @setting("--agent-cmd", "CMD", "A shell command: input on stdin, answer on stdout.")
+@setting("--agent-url", "URL", "A running service: plain JSON, or OpenAI-compatible if it ends in /v1.")
+@setting("--proxy-port", "PORT", "Listen here, so that a service pointed at this port is traced.")
+@setting("--conversation", "messages|text|state", "What the agent is given at each turn. [default: inferred]")
 @setting("--python", "PATH", "The interpreter or virtual environment of the agent and of your scorers.")
 @setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
 @setting("--ollama-url", "URL", "Use this server instead of starting one.")

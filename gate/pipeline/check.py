@@ -9,10 +9,12 @@ from typing import Any
 from gate.errors import Outage
 from gate.github.event import read_context
 from gate.pipeline.base import Footing, find_footing
+from gate.pipeline.drift import find_drift
 from gate.store.config import load_settings
 
 
-def check(given: Mapping[str, Any]) -> Footing:
+def check(given: Mapping[str, Any]) -> tuple[Footing, list[str]]:
+    """The dataset's standing, and how the fake tools have drifted."""
     settings, context = load_settings(given), read_context(os.environ)
     called_for = bool(settings.base or (context and context.has_base))
     if not called_for:
@@ -21,4 +23,4 @@ def check(given: Mapping[str, Any]) -> Footing:
         footing = find_footing(settings, given, context, Path(scratch), None)
     if footing.trouble and called_for:
         raise Outage(footing.trouble)
-    return footing
+    return footing, find_drift(settings)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -11,12 +12,20 @@ from typing import TypeVar
 from gate.errors import GateError, Outage
 from gate.records.cases import Case
 from gate.records.settings import Settings
-from gate.records.traces import Failure, Trace
+from gate.records.traces import Trace
 from gate.records.trials import Request
-from gate.replay.agents import Ending, ProcessAgent, launch_for
+from gate.replay.agents import Agent, failed
+from gate.replay.builtin import BuiltinAgent, Toolbox
 from gate.replay.checkout import Checkout
+from gate.replay.dialogue import Dialogue
 from gate.replay.environment import agent_environment
+from gate.replay.fakes import Fakes, NoFixture
+from gate.replay.interpreter import find_python, with_python
+from gate.replay.mcp import ServerDown
+from gate.replay.process import ProcessAgent
+from gate.replay.service import ServiceAgent
 from gate.replay.trace import build_trace
+from gate.replay.worker import CannotStart, Launch
 from gate.serving.backend import Backend, NotCached
 from gate.serving.proxy import Proxy
 from gate.serving.session import Session
@@ -45,7 +54,8 @@ class Replayed:
 
 
 class Lane:
-    def __init__(self, proxy: Proxy, agent: ProcessAgent) -> None:
+    def __init__(self, proxy: Proxy, agent: Agent, settings: Settings) -> None:
+        self._settings = settings
         self.proxy = proxy
         self.agent = agent
 
@@ -55,21 +65,21 @@ class Lane:
         session = Session(case.id, request.trial, request.side, request.if_free)
         self.proxy.begin(session)
         env = {"GATE_CASE_ID": case.id, "GATE_TRIAL": str(request.trial)}
-        ending = await self.agent.ask(case.input, env, session)
-        seconds = session.spent()
+        dialogue = Dialogue(case, session, self._settings.conversation or self.agent.style(case))
+        ending = await self.agent.ask(dialogue, Fakes([*case.fakes, *self._settings.fakes]), env)
         match reason := session.reason:
             case NotCached():
                 return None
+            case NoFixture():
+                ending = failed("no_fixture", str(reason), ending.log)
             case Runaway():
-                ending = Ending(error=Failure(category=reason.category, message=str(reason)), log=ending.log)
+                ending = failed(reason.category, str(reason), ending.log)
             case Fault():
-                failure = Failure(
-                    category="model_server", message=f"the model server failed: {reason}", blameless=True
-                )
-                ending = Ending(error=failure, log=ending.log)
+                message = f"the model server failed: {reason}"
+                ending = failed("model_server", message, ending.log, blameless=True)
             case Exception():
                 raise reason
-        return Replayed(build_trace(case.input, ending, session.calls, seconds), session.fingerprint)
+        return Replayed(build_trace(dialogue, ending), session.fingerprint)
 
     async def _start(self, request: Request) -> None:
         if self.agent.started:
@@ -79,6 +89,9 @@ class Lane:
         self.proxy.begin(session)
         try:
             await self.agent.start()
+        except ServerDown as error:
+            # The base runs its own copy of a server, and this change may be what repairs it.
+            raise CannotStart(str(error)) if request.side == "base" else error from None
         finally:
             if reason := session.reason:
                 raise (
@@ -91,9 +104,13 @@ class Lanes:
 
     def __init__(self, subject: Subject, backend: Backend, most: int) -> None:
         self._subject = subject
-        self._launch = launch_for(subject.settings, subject.root)
+        settings = subject.settings
+        python = find_python(settings.python) if settings.agent else sys.executable
+        self._launch = Launch(subject.root, settings.agent, settings.timeout, python)
+        self._toolbox = Toolbox(settings, subject.root)
         self._backend = backend
-        self._most = most
+        # The port names the trial, so one fixed port means one trial at a time.
+        self._most = 1 if settings.proxy_port else most
         self._lanes: list[Lane] = []
 
     async def each(self, jobs: Iterable[Job], do: Callable[[Lane, Job], Awaitable[None]]) -> None:
@@ -118,10 +135,17 @@ class Lanes:
         await asyncio.gather(*(lane.proxy.close() for lane in lanes))
 
     async def _add(self) -> None:
-        subject = self._subject
-        proxy = Proxy(self._backend)
+        proxy = Proxy(self._backend, self._subject.settings.proxy_port)
         await proxy.start()
-        env = agent_environment(os.environ, proxy.url, subject.model)
+        self._lanes.append(Lane(proxy, self._agent(proxy.url), self._subject.settings))
+
+    def _agent(self, proxy: str) -> Agent:
+        subject, settings = self._subject, self._subject.settings
+        env = with_python(agent_environment(os.environ, proxy, subject.model), settings.python)
         if subject.checkout:
             env = subject.checkout.environment(env, subject.root)
-        self._lanes.append(Lane(proxy, ProcessAgent(subject.settings, self._launch, env)))
+        if settings.agent_url:
+            return ServiceAgent(settings, subject.model, env)
+        if settings.builtin:
+            return BuiltinAgent(self._toolbox, subject.model, proxy, env)
+        return ProcessAgent(settings, self._launch, env)

@@ -16,6 +16,7 @@ from gate.pipeline.backend import open_backend
 from gate.pipeline.base import Footing, find_footing
 from gate.pipeline.catalog import Catalog
 from gate.pipeline.console import Progress, say
+from gate.pipeline.drift import find_drift
 from gate.pipeline.grading import Grader
 from gate.pipeline.lanes import Subject
 from gate.pipeline.publish import publish
@@ -80,7 +81,9 @@ class _Run:
 
     def result(self) -> Result:
         settings, footing, ledger, error = self._settings, self._footing, self._ledger, None
+        drift: list[str] = []
         try:
+            drift = find_drift(settings)
             head = head_subject(settings, self._catalog)
             say(
                 f"Replaying {count(len(ledger.rules), 'case')}, at least {count(settings.runs, 'time')} each."
@@ -93,10 +96,11 @@ class _Run:
             f"the run in {settings.baseline}" if self._stored else footing.revision and footing.revision.sha
         )
         return Result(
-            verdict=verdict_of(cases, footing.broken, error),
+            verdict=verdict_of(cases, footing.broken or bool(drift), error),
             cases=cases,
             error=error,
             notes=self._notes,
+            drift=drift,
             weakenings=footing.weakenings,
             weakening_allowed=footing.allowed,
             suite=suite_figures(ledger, self._tally),

@@ -7,28 +7,59 @@ from gate.pipeline.base import Footing
 from gate.pipeline.catalog import Catalog
 from gate.pipeline.lanes import Subject
 from gate.records.settings import AGENT_KINDS, Settings
-from gate.replay.agents import launch_for
+from gate.replay.agents import check_agent
+from gate.replay.interpreter import find_python
+from gate.store.config import with_files
 
 
 def head_subject(settings: Settings, catalog: Catalog) -> Subject:
-    launch_for(settings, Path.cwd())
+    check_agent(settings)
+    find_python(settings.python)
+    settings = with_files(settings, Path.absolute)
     if settings.ollama_url:
         catalog.server()
-    models = [catalog.ready(spec) for spec in settings.model]
-    return Subject(settings, Path.cwd(), models[0].name if models else None)
+    names = [catalog.ready(spec).name for spec in _specs(settings)]
+    return Subject(settings, Path.cwd(), _first_model(settings, names))
 
 
 def base_subject(footing: Footing, catalog: Catalog, timeout: float) -> Subject:
     assert footing.revision and footing.base
-    revision, settings = footing.revision, footing.base.settings
+    revision, settings, head = footing.revision, footing.base.settings, footing.head.settings
+    # The agent used to be named by a flag, and this change moves that into gate.toml.
+    named = settings if any(getattr(settings, kind) for kind in AGENT_KINDS) else head
+    # Either of these would compare the head with itself.
+    if named.agent_url:
+        raise BadInput("the gate cannot start a service at another revision. Compare with --baseline DIR.")
+    if named.builtin and named.builtin is head.builtin:
+        raise BadInput("it has no usable [builtin] in its gate.toml")
     checkout = footing.checkout
     root = checkout.place(Path.cwd())
     if not root.is_dir():
         raise BadInput(f"it has no folder {Path.cwd().name}")
-    # The agent used to be named by a flag, and this change moves that into gate.toml.
-    named = settings if any(getattr(settings, kind) for kind in AGENT_KINDS) else footing.head.settings
-    agent = {kind: checkout.redirect(value) for kind in AGENT_KINDS if (value := getattr(named, kind))}
-    names = [catalog.offer_to_base(spec, root, revision.differs) for spec in settings.model or named.model]
-    return Subject(
-        settings.model_copy(update={**agent, "timeout": timeout}), root, next(iter(names), None), checkout
-    )
+    update = {
+        "agent": named.agent and checkout.redirect(named.agent),
+        "agent_cmd": named.agent_cmd and checkout.redirect(named.agent_cmd),
+        "mcp": [
+            server.model_copy(update={"command": server.command and checkout.redirect(server.command)})
+            for server in settings.mcp
+        ],
+        "model": settings.model or named.model,
+        "python": head.python,
+        "timeout": timeout,
+        "proxy_port": 0,
+    }
+    settings = with_files(settings.model_copy(update=update), checkout.place)
+    check_agent(settings)
+    names = [catalog.offer_to_base(spec, root, revision.differs) for spec in _specs(settings)]
+    return Subject(settings, root, _first_model(settings, names), checkout)
+
+
+def _specs(settings: Settings) -> list[str]:
+    """The models to make ready on Ollama."""
+    own = None if settings.openai_url or not settings.builtin else settings.builtin.model
+    return [own, *settings.model] if own else settings.model
+
+
+def _first_model(settings: Settings, names: list[str]) -> str | None:
+    hosted = settings.builtin.model if settings.openai_url and settings.builtin else None
+    return hosted or next(iter(names), None)

@@ -8,6 +8,7 @@ from typing import Any
 from gate.pipeline.tally import Kept, Tally
 from gate.records.results import RED, CaseResult, Example, Shift, Suite
 from gate.records.text import call_text
+from gate.records.tools import public
 from gate.records.trials import Outcome, Trial
 from gate.verdict.cause import changes
 from gate.verdict.decide import decide
@@ -16,7 +17,7 @@ from gate.verdict.rates import interval, pass_hat
 from gate.verdict.sensitivity import blind_above
 
 # The flags that a trial depends on. The rest are about the machine, or the verdict.
-_SHAPING = ("dataset", "agent", "agent_cmd", "model", "timeout")
+_SHAPING = ("dataset", "agent", "agent_cmd", "agent_url", "proxy_port", "conversation", "model", "timeout")
 _MOST_CALLS = 12
 _MOST_K = 10
 
@@ -120,5 +121,5 @@ def _replay(case: str, trial: int, given: Mapping[str, Any]) -> str:
     words = ["gate", "run"]
     for key in (key for key in _SHAPING if key in given):
         for value in given[key] if isinstance(given[key], tuple) else [given[key]]:
-            words += ["--" + key.replace("_", "-"), value]
+            words += ["--" + key.replace("_", "-"), public(value) if key == "agent_url" else value]
     return shlex.join([*words, "--case", case, "--trial", str(trial)])

@@ -10,6 +10,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from gate.records.base import Text, Typed
 from gate.records.checks import Check
+from gate.records.tools import Fake
 
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Rate = Annotated[float, Field(gt=0, le=1)]
@@ -46,6 +47,7 @@ class Case(Line):
     input: Any = Field(None, description="What the agent is given: text, or any JSON value.")
     turns: list[Turn] = Field([], description="In place of input: what the user says, turn by turn.")
     checks: list[Check] = Field([], description="Checks on the whole run.")
+    fakes: list[Fake] = Field([], description="Tool results for this case, tried before the suite's.")
     tags: list[Text] = []
     description: str | None = None
     min_pass_rate: Rate | None = Field(None, description="This case's own floor.")

@@ -93,6 +93,8 @@ class Result(Record):
     notes: list[str] = []
     weakenings: list[Weakening] = []
     weakening_allowed: bool = False
+    # How the fake tools differ from the real MCP servers'. Any of it turns the gate red.
+    drift: list[str] = []
     suite: Suite | None = None
     name: str = "gate"
     dataset: str | None = None

@@ -1,20 +1,50 @@
 """The settings of a run. Each is a flag, a GATE_* variable and a key of gate.toml."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from gate.records.base import Text, Typed
 from gate.records.cases import Rate
+from gate.records.tools import Fake, McpServer, ToolSpec, Url
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
 
 
 Names = Annotated[list[Text], BeforeValidator(_listed)]
-AGENT_KINDS = ("agent", "agent_cmd")
+AGENT_KINDS = ("agent", "agent_cmd", "agent_url", "builtin")
+# What an agent is given at each turn: every message so far, only the new text, or {"messages": [...]}.
+Conversation = Literal["messages", "text", "state"]
+
+
+class Builtin(Typed):
+    """An agent that needs no code."""
+
+    model: Text | None = None
+    system: str | None = None
+    system_file: Path | None = None
+    # How many model calls one answer may take.
+    max_turns: PositiveInt = 10
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _has_one_prompt(self) -> Self:
+        if self.system is not None and self.system_file:
+            raise ValueError("give system or system_file, not both")
+        return self
+
+
+class Service(Typed):
+    """How to speak to the agent at `agent_url`."""
+
+    headers: dict[str, str] = {}
+    input_key: Text = "input"
+    # Keys and indices, joined by dots.
+    answer_key: Text | None = None
+    model: Text | None = None
 
 
 class Settings(Typed):
@@ -25,9 +55,20 @@ class Settings(Typed):
 
     agent: Text | None = None
     agent_cmd: Text | None = None
+    agent_url: Url | None = None
+    builtin: Builtin | None = None
+    service: Service = Field(default_factory=Service)
+    proxy_port: Annotated[int, Field(ge=0, le=65535)] = 0
+    conversation: Conversation | None = None
     python: Text | None = None
     timeout: PositiveFloat = 600
     jobs: Annotated[int, Field(ge=1, le=256)] = 4
+
+    tools: Annotated[list[ToolSpec], BeforeValidator(_listed)] = []
+    tools_file: Path | None = None
+    fakes: Annotated[list[Fake], BeforeValidator(_listed)] = []
+    fakes_file: Path | None = None
+    mcp: Annotated[list[McpServer], BeforeValidator(_listed)] = []
 
     model: Names = []
     ollama_url: Text | None = None

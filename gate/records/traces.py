@@ -71,7 +71,7 @@ class Trace(Record):
     input: Any = None
     answer: str | None = None
     steps: list[Step] = []
-    # Only where there were several. The input and the answer above are then the last turn's.
+    # Only where the case has turns. The input and the answer above are then the last turn's.
     turns: list[Exchange] = []
     # The agent crashed, hung or gave no answer.
     error: Failure | None = None

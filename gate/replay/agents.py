@@ -1,79 +1,69 @@
-"""The kinds of agent. Each gives an answer or a failure for one input."""
+"""What every kind of agent has in common."""
 
 import asyncio
-import signal
+from collections.abc import Coroutine
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
-from gate.capture.worker import MAX_ANSWER, MAX_LOG
 from gate.errors import BadInput
-from gate.records.settings import AGENT_KINDS, Settings
-from gate.records.text import as_text, clip, load_json
+from gate.records.cases import Case
+from gate.records.settings import AGENT_KINDS, Conversation, Settings
+from gate.records.text import clip
 from gate.records.traces import Failure
-from gate.replay.worker import Launch, Worker
+from gate.replay.dialogue import Clock, Dialogue
+from gate.replay.fakes import Fakes
 
 
 @dataclass(frozen=True)
 class Ending:
-    value: Any = None
+    """How a trial ended. Its answers are in its dialogue."""
+
     error: Failure | None = None
     log: str = ""
 
 
-class Clock(Protocol):
-    """A trial's time, which stands still while the trial waits its turn at the model."""
-
+class Agent(Protocol):
     @property
-    def halted(self) -> asyncio.Future[None]: ...
+    def started(self) -> bool: ...
 
-    def spent(self) -> float: ...
+    async def start(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+    def style(self, case: Case) -> Conversation | None:
+        """How it seems to take this case's input, where the settings do not say."""
+
+    async def ask(self, dialogue: Dialogue, fakes: Fakes, env: dict[str, str]) -> Ending: ...
 
 
-def launch_for(settings: Settings, root: Path) -> Launch:
-    flags = ["--" + kind.replace("_", "-") for kind in AGENT_KINDS]
-    given = [flag for flag, kind in zip(flags, AGENT_KINDS, strict=True) if getattr(settings, kind)]
+def check_agent(settings: Settings) -> None:
+    names = ["[builtin]" if kind == "builtin" else "--" + kind.replace("_", "-") for kind in AGENT_KINDS]
+    given = [name for name, kind in zip(names, AGENT_KINDS, strict=True) if getattr(settings, kind)]
     if not given:
-        raise BadInput(f"Name the agent with one of {', '.join(flags)}, such as --agent my_agent:run.")
+        raise BadInput(
+            f"Name the agent with one of {', '.join(names[:-1])}, such as --agent my_agent:run, "
+            "or describe one under [builtin] in gate.toml."
+        )
     if len(given) > 1:
         raise BadInput(f"Give only one of {' and '.join(given)}.")
     if settings.agent and not all(settings.agent.rpartition(":")):
         raise BadInput(f"--agent takes module:function, such as my_agent:run, not {settings.agent!r}.")
-    return Launch(root, settings.agent, settings.timeout)
+    if settings.builtin and not (settings.builtin.model or settings.model):
+        raise BadInput("The built-in agent needs a model. Set model under [builtin], or give --model.")
+    if settings.proxy_port and not settings.agent_url:
+        raise BadInput("--proxy-port goes with --agent-url. Other agents are told where the proxy is.")
+    if settings.agent_url and (settings.fakes or settings.fakes_file):
+        raise BadInput(
+            "Fakes cannot reach a service that the gate did not start. Remove them or --agent-url."
+        )
 
 
-class ProcessAgent:
-    """A Python function or a command, run in a process of its own for each trial."""
+def failed(category: str, message: str, log: str = "", blameless: bool = False) -> Ending:
+    return Ending(Failure(category=category, message=clip(message, 500), blameless=blameless), log)
 
-    def __init__(self, settings: Settings, launch: Launch, env: dict[str, str]) -> None:
-        self._settings = settings
-        self._worker = Worker(launch, env)
 
-    @property
-    def started(self) -> bool:
-        return self._worker.started
-
-    async def start(self) -> None:
-        await self._worker.start()
-
-    async def close(self) -> None:
-        await self._worker.close()
-
-    async def ask(self, input: Any, env: dict[str, str], clock: Clock) -> Ending:
-        settings = self._settings
-        job: dict[str, Any]
-        if settings.agent:
-            job = {"function": settings.agent, "args": [input], "env": env}
-        else:
-            job = {"command": settings.agent_cmd, "stdin": as_text(input), "env": env}
-        running = asyncio.ensure_future(self._worker.run(job))
-        try:
-            if not await in_time(running, clock, settings.timeout):
-                self._worker.stop()
-                return Ending(error=timed_out(settings.timeout), log=(await running)["log"])
-        finally:
-            running.cancel()
-        return _ending(running.result(), bool(settings.agent))
+def timed_out(timeout: float, log: str = "") -> Ending:
+    return failed("timeout", f"no answer within the deadline of {timeout:g} s (--timeout)", log)
 
 
 async def in_time(running: asyncio.Future[Any], clock: Clock, timeout: float) -> bool:
@@ -88,34 +78,11 @@ async def in_time(running: asyncio.Future[Any], clock: Clock, timeout: float) ->
     return clock.spent() <= timeout
 
 
-def timed_out(timeout: float) -> Failure:
-    return Failure(category="timeout", message=f"no answer within the deadline of {timeout:g} s (--timeout)")
-
-
-def _ending(ended: dict[str, Any], is_function: bool) -> Ending:
-    status, answer, log = ended["status"], ended["answer"], ended["log"]
-
-    def failed(category: str, message: str, more: str = "") -> Ending:
-        return Ending(error=Failure(category=category, message=clip(message, 500)), log=log + more)
-
-    if ended["flooded"]:
-        limits = f"{MAX_ANSWER >> 20} MB of answer or {MAX_LOG >> 20} MB of log"
-        return failed("output_flood", f"the agent wrote more than {limits}")
-    if status < 0:
-        return failed("crash", f"the agent was killed by signal {-status} ({signal.strsignal(-status)})")
-    if status or not answer.strip():
-        last = f": {log.strip().splitlines()[-1]}" if log.strip() else ""
-        return failed(
-            "crash" if status else "no_answer", f"the agent exited with status {status} and no answer{last}"
-        )
-    if not is_function:
-        return Ending(value=answer.rstrip("\r\n"), log=log)
+async def by_deadline(work: Coroutine[Any, Any, Ending], clock: Clock, timeout: float) -> Ending:
+    """Runs a trial in this process, and lets it clean up however it ends."""
+    running = asyncio.create_task(work)
     try:
-        reply = load_json(answer)
-    except ValueError as error:
-        return failed("crash", f"the agent's answer could not be read: {error}")
-    if "error" in reply:
-        return failed("crash", f"the agent raised {reply['error']}", reply["traceback"])
-    if reply["value"] is None:
-        return failed("no_answer", "the agent returned None")
-    return Ending(value=reply["value"], log=log)
+        return running.result() if await in_time(running, clock, timeout) else timed_out(timeout)
+    finally:
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)

@@ -2,21 +2,57 @@
 
 import os
 import shutil
+import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from gate.errors import BadInput
 
+# The name, in the settings, of the interpreter that the gate itself runs in.
+OWN = "gate"
+# A host's environment, seen from a container, may lead to another version, which finds no packages.
+_PROBE = """
+import os, sys, sysconfig
+in_venv = sys.prefix != sys.base_prefix
+sys.exit(sys.version_info < (3, 9) or in_venv and not os.path.isdir(sysconfig.get_path("purelib")))
+"""
+
 
 def find_python(named: str | None) -> str:
     """The one named, else the project's .venv, else the active environment's, else the gate's own."""
+    if named == OWN:
+        return sys.executable
     if named:
         path = Path(named).expanduser()
-        if found := shutil.which(path / "bin/python" if path.is_dir() else named):
-            return str(Path(found).absolute())
+        if found := _usable(path / "bin/python" if path.is_dir() else path if "/" in named else named):
+            return found
         raise BadInput(
-            f"There is no Python at {named}. Give --python an interpreter or a virtual environment."
+            f"There is no Python at {named} that runs here. "
+            "Give --python an interpreter or a virtual environment, 3.9 or later."
         )
-    environments = filter(None, (".venv", os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX")))
-    found_all = (shutil.which(Path(folder).absolute() / "bin/python") for folder in environments)
-    return next(filter(None, found_all), sys.executable)
+    folders = (".venv", "venv", os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
+    usable = (_usable(Path(folder) / "bin/python") for folder in folders if folder)
+    return next(filter(None, usable), sys.executable)
+
+
+def _usable(python: Path | str) -> str | None:
+    found = shutil.which(python.absolute() if isinstance(python, Path) else python)
+    found = found and str(Path(found).absolute())
+    return found if found and (found == sys.executable or _runs(found)) else None
+
+
+@cache
+def _runs(python: str) -> bool:
+    try:
+        probe = subprocess.run([python, "-I", "-c", _PROBE], input=b"", capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return probe.returncode == 0
+
+
+def with_python(env: dict[str, str], named: str | None) -> dict[str, str]:
+    """In a command, `python` and the environment's scripts are then those of the interpreter named."""
+    if not named:
+        return env
+    return {**env, "PATH": f"{Path(find_python(named)).parent}{os.pathsep}{env.get('PATH', os.defpath)}"}

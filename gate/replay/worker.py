@@ -34,6 +34,8 @@ class Launch:
     python: str = sys.executable
     # Apple's frameworks abort in a child that was forked after they were used.
     forkable: bool = sys.platform == "linux"
+    # What the preloaded function takes, once a worker has imported it.
+    signature: dict[str, Any] | None = None
 
 
 class Worker:
@@ -48,8 +50,11 @@ class Worker:
         return self._process is not None
 
     async def start(self) -> None:
-        message = await self._spawn(self._launch.preload if self._launch.forkable else None)
-        if message.get("unforkable"):
+        launch = self._launch
+        preload = launch.preload if launch.forkable or launch.signature is None else None
+        message = await self._spawn(preload)
+        launch.signature = message.get("signature", launch.signature)
+        if message.get("unforkable") or ("signature" in message and not launch.forkable):
             self._launch.forkable = False
             await self.close()
             message = await self._spawn(None)
@@ -58,7 +63,7 @@ class Worker:
             detail = message.get("traceback") or f"It exited.\n{self._log.decode(errors='replace')}"
             raise CannotStart(
                 f"Cannot import the agent {self._launch.preload} with {self._launch.python}. "
-                f"Check the name, and that its packages are installed.\n{detail}".strip()
+                f"Check the name, and that its packages are installed there (--python).\n{detail}".strip()
             )
 
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,8 @@ def markdown(result: Result) -> str:
     top = [f"### {mark} {words.headline(result)}"]
     for heading, group in words.weakening_groups(result.weakenings, result.weakening_allowed):
         top += [f"**{heading}**", "\n".join(f"- {code(weakening.text)}" for weakening in group[:20])]
+    if result.drift:
+        top += [f"**{words.DRIFT}**", "\n".join(f"- {code(line, 400)}" for line in result.drift[:20])]
     top += [code(note, 1000) for note in filter(None, [result.error, *result.notes])]
     cases = words.worst_first(result)
     top += [_explained(case, case.example) for case in cases[:5] if case.example and case.status in RED]

@@ -32,6 +32,7 @@ def terminal(result: Result) -> str:
     cases = words.worst_first(result)
     blocks = [*_weakenings(result.weakenings, result.weakening_allowed), _table(cases)]
     blocks += [plain(_explained(case, case.example)) for case in cases[:_MOST_EXPLAINED] if case.example]
+    blocks += [drifted(result.drift)] if result.drift else []
     blocks += [plain(note) for note in result.notes]
     colour = {"pass": "green", "regression": "red", "undecided": "yellow"}[result.verdict]
     verdict = click.style(words.headline(result), fg=colour, bold=True)
@@ -44,6 +45,10 @@ def checked(cases: int, base: str | None, weakenings: list[Weakening], allowed: 
     return "\n\n".join(
         [*_weakenings(weakenings, allowed), f"The dataset is valid: {count(cases, 'case')}.{kept}"]
     )
+
+
+def drifted(drift: list[str]) -> str:
+    return plain("\n  - ".join([words.DRIFT, *drift]))
 
 
 def timeline(trace: Trace) -> list[str]:

@@ -7,6 +7,7 @@ from gate.records.results import CaseResult, Example, Result, Shift, Status, Wea
 from gate.records.text import count
 
 ORDER: tuple[Status, ...] = get_args(Status)
+DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
 
 
 def headline(result: Result) -> str:
@@ -16,7 +17,8 @@ def headline(result: Result) -> str:
     counts = Counter(case.status for case in result.cases)
     parts = ", ".join(f"{counts[status]:,} {status}" for status in ORDER if counts[status])
     broken = not result.weakening_allowed and any(weakening.breaks for weakening in result.weakenings)
-    return f"{verdict}: {'the dataset was weakened; ' * broken}{parts} of {count(len(result.cases), 'case')}"
+    reasons = "the dataset was weakened; " * broken + "the fake tools have drifted; " * bool(result.drift)
+    return f"{verdict}: {reasons}{parts} of {count(len(result.cases), 'case')}"
 
 
 def worst_first(result: Result) -> list[CaseResult]:
