@@ -57,3 +57,60 @@ def test_errors_are_recognised(text):
 )
 def test_results_that_mention_errors_are_not_errors(text):
     assert not looks_like_error(text)
+
+
+def asks(*names, n=0):
+    return Message(role="assistant", calls=[Call(name=name, args={"n": n}) for name in names])
+
+
+def result(text):
+    return Message(role="tool", content=text)
+
+
+def results(*exchanges):
+    calls = [ModelCall(prompt=Prompt(messages=sent), reply=reply) for sent, reply in exchanges]
+    return [(call.name, call.result) for call in Trace(steps=steps_from_calls(calls)).tool_calls]
+
+
+HI, OTHER, DONE = (Message(role=role) for role in ("user", "system", "assistant"))
+
+
+def test_a_sub_agent_keeps_its_results_apart():
+    assert results(
+        ([HI], asks("search")),
+        ([OTHER], asks("search", n=1)),
+        ([OTHER, asks("search", n=1), result("inner")], DONE),
+        ([HI, asks("search"), result("outer")], DONE),
+    ) == [("search", "outer"), ("search", "inner")]
+
+
+def test_an_old_result_in_a_rewritten_history_does_not_answer_a_dropped_call():
+    history = [HI, asks("a"), result("first")]
+    assert results(([HI], asks("a")), (history, asks("a", n=1)), ([OTHER, *history], DONE)) == [
+        ("a", "first"),
+        ("a", None),
+    ]
+
+
+def test_a_window_that_forgets_old_turns_still_gives_each_result():
+    assert (
+        results(
+            ([HI], asks("a")),
+            ([asks("a"), result("same")], asks("a")),
+            ([HI, asks("a"), result("same")], DONE),
+        )
+        == [("a", "same")] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        [asks("a"), result("1"), asks("b"), result("2")],
+        [asks("a"), asks("b"), result("1"), result("2")],
+        [asks("a", "b"), result("1"), result("2"), DONE],
+        [result("1"), result("2")],
+    ],
+)
+def test_parallel_calls_may_come_back_in_any_shape(echo):
+    assert results(([HI], asks("a", "b")), ([HI, *echo], DONE)) == [("a", "1"), ("b", "2")]

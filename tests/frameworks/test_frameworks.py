@@ -1,0 +1,71 @@
+"""Agents as their frameworks' users write them, in an environment of their own."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.fakes.ollama import call, order_model
+from tests.fakes.project import ORDER_CASE
+
+HERE = Path(__file__).parent
+AGENTS = ["ollama", "openai", "anthropic", "langgraph", "pydantic_ai", "agent_framework", "node"]
+
+
+def need(program, advice):
+    if not shutil.which(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+    return program
+
+
+def flags(project, agent):
+    shutil.copytree(HERE / "agents", project.root, dirs_exist_ok=True)
+    project.write("gate.toml", "runs = 1\nmin_pass_rate = 1\n")
+    if agent == "node":
+        return "--agent-cmd", need("node", "install Node.js") + " on_node.mjs"
+    folder = subprocess.check_output([HERE / "../../scripts/frameworks", "--where"], text=True).strip()
+    return "--agent", f"on_{agent}:run", "--python", need(f"{folder}/bin/python", "run scripts/frameworks")
+
+
+def tool_steps(trace):
+    return [(s["name"], s["args"], s["result"]) for s in trace["steps"] if "name" in s]
+
+
+def looked_up(order):
+    return "get_order_status", {"order_id": order}, f"order {order} shipped as TRK-88213"
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_parallel_calls_are_traced_and_a_rerun_is_free(project, ollama, agent):
+    both = [call("get_order_status", order_id=1043), call("get_order_status", order_id=7)]
+    ollama.script = lambda body: said if isinstance(said := order_model(body), str) else both
+    args = (*flags(project, agent), "--model", "fake")
+    ran = project.run(*args)
+    assert ran.code == 0, ran.output
+    trace = ran.trials[0]["trace"]
+    assert tool_steps(trace) == [looked_up(1043), looked_up(7)]
+    first, *_, last = trace["steps"]
+    assert [message["content"] for message in first["prompt"]["messages"]] == [
+        "You help the customers of a bookstore.",
+        ORDER_CASE["input"],
+    ]
+    assert [tool["name"] for tool in first["prompt"]["tools"]] == ["get_order_status"]
+    assert trace["answer"] == last["reply"]["content"] == "Your order: order 7 shipped as TRK-88213"
+    assert (last["input_tokens"], last["output_tokens"]) == (20, 5)
+    assert (project.run(*args).code, len(ollama.requests)) == (0, 2)
+
+
+# One for each API: native, chat completions, Responses and Messages.
+@pytest.mark.model
+@pytest.mark.parametrize("agent", ["langgraph", "pydantic_ai", "agent_framework", "anthropic"])
+def test_on_a_real_model(project, agent, own_ollama):
+    project.env = own_ollama
+    project.dataset({**ORDER_CASE, "checks": ORDER_CASE["checks"][1:]})
+    model = "smollm2-tools=hf.co/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    ran = project.run(*flags(project, agent), "--model", model, "--no-cache")
+    assert ran.code == 0, ran.output
+    trace = ran.trials[0]["trace"]
+    assert tool_steps(trace)[0] == looked_up(1043)
+    assert trace["answer"] == trace["steps"][-1]["reply"]["content"]
