@@ -36,7 +36,7 @@ def mismatch(expected: Any, actual: Any) -> str | None:
 
 
 def difference(expected: Any, actual: Any) -> Difference | None:
-    if _has_matchers(expected):
+    if has_matchers(expected):
         return _matchers(expected, actual)
     if isinstance(expected, dict) and isinstance(actual, dict):
         extra = (Difference((key,), "is not expected") for key in actual if key not in expected)
@@ -48,7 +48,7 @@ def difference(expected: Any, actual: Any) -> Difference | None:
 
 def validate_pattern(expected: Any) -> None:
     """Raises ValueError if the pattern is malformed, or would accept anything."""
-    if not _has_matchers(expected):
+    if not has_matchers(expected):
         for member in _inside(expected):
             validate_pattern(member)
         return
@@ -78,13 +78,13 @@ def _validate_together(matchers: dict[str, Any]) -> None:
 
 
 def _takes_any_value(pattern: Any) -> bool:
-    if not _has_matchers(pattern):
+    if not has_matchers(pattern):
         return False
     choices = {"$optional": [pattern.get("$optional")], "$any_of": pattern.get("$any_of")}
     return all(name == "$present" or any(map(_takes_any_value, choices.get(name, []))) for name in pattern)
 
 
-def _has_matchers(pattern: Any) -> bool:
+def has_matchers(pattern: Any) -> bool:
     return isinstance(pattern, dict) and any(key.startswith("$") for key in pattern)
 
 
@@ -195,7 +195,7 @@ _MATCHERS = {
     "$max": _Matcher("a number", is_number, _on_number(lambda high, number: number <= Decimal(str(high)))),
     "$subset": _Matcher(
         "an object with plain keys",
-        lambda operand: isinstance(operand, dict) and not _has_matchers(operand),
+        lambda operand: isinstance(operand, dict) and not has_matchers(operand),
         lambda _, value: isinstance(value, dict),
     ),
     "$any_order": _Matcher("a list of items", _filled_list, _any_order),

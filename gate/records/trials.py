@@ -27,6 +27,8 @@ class Score(Record):
     # The kind of failure, from a short fixed list, and what a person needs in order to act on it.
     category: str | None = None
     reason: str | None = None
+    # The cause without this case's values, so that failures of different cases can be grouped.
+    signature: str | None = None
     critical: bool = False
     # From 1, for a check on one turn.
     turn: int | None = None

@@ -1,56 +1,155 @@
-"""Checks on the tools that the agent called."""
+"""Whether the agent made the expected calls, and if not, the likeliest reason."""
 
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from gate.records.checks import ExpectedCall, ForbiddenTools, ToolCalls
-from gate.records.text import call_text
+from gate.records.checks.path import ExpectedCall, ToolCalls
+from gate.records.matching import difference
+from gate.records.pairing import best_pairing
+from gate.records.text import call_text, quote
 from gate.records.traces import ToolCall, Trace
 from gate.scoring.findings import Finding, unknown
+from gate.scoring.scope import Scope
+
+# For each expected call, the places of the agent's calls that would do.
+Options = list[list[int]]
+_MOST_SHOWN = 8
 
 
-def tool_calls(check: ToolCalls, trace: Trace) -> Finding | None:
-    if trace.blind:
-        return unknown(trace.blind)
-    left = trace.tool_calls
-    for expected in check.calls:
-        at = next((at for at, call in enumerate(left) if _fits(expected, call)), None)
-        if at is None:
-            return _missed(expected, trace.tool_calls)
-        left = left[at + 1 :] if check.order != "any_order" else left[:at] + left[at + 1 :]
-    if check.order == "exact" and len(trace.tool_calls) > len(check.calls):
-        return Finding("extra_call", f"expected {len(check.calls)} calls, but {_made(trace.tool_calls)}")
-    return None
+def tool_calls(check: ToolCalls, scope: Scope) -> Finding | None:
+    calls = [call for call in scope.calls(check.among) if not (check.ignore_errors and call.error)]
+    # Such a call may have failed, and so may or may not count.
+    doubtful = {at for at, call in enumerate(calls) if check.ignore_errors and call.result is None}
+    possible = [[at for at, call in enumerate(calls) if _may_fit(want, call)] for want in check.calls]
+    required = set(range(len(calls))) - doubtful if check.closed else set()
+    if scope.unseen:
+        # Calls that were not seen could supply what is missing, but cannot undo one too many.
+        spare = _spare(possible, required)
+        return _extra(calls[min(spare)], calls) if spare else scope.unseen
+    certain = [
+        [at for at in places if at not in doubtful and (calls[at].args is not None or want.pattern is None)]
+        for want, places in zip(check.calls, possible, strict=True)
+    ]
+    satisfied = _in_any_order if check.order == "any_order" else _in_order
+    if satisfied(certain, required | doubtful if check.closed else set(), len(calls)):
+        return None
+    if (doubtful or certain != possible) and satisfied(possible, required, len(calls)):
+        return unknown("the trace does not record the arguments or the result of a call that decides this")
+    return _diagnose(check, scope.trace, calls, possible, required)
 
 
-def forbidden_tools(check: ForbiddenTools, trace: Trace) -> Finding | None:
-    if call := next((call for call in trace.tool_calls if call.name in check.names), None):
-        return Finding("forbidden_tool", f"called {call_text(call.name, call.args)}, which is forbidden")
-    return unknown(trace.blind) if trace.blind else None
+def _may_fit(want: ExpectedCall, call: ToolCall) -> bool:
+    if want.name != call.name:
+        return False
+    return call.args is None or want.pattern is None or difference(want.pattern, call.args) is None
 
 
-def _fits(expected: ExpectedCall, call: ToolCall) -> bool:
-    args = call.args if isinstance(call.args, dict) else {}
-    named = (key in args and _same(value, args[key]) for key, value in expected.args.items())
-    return call.name == expected.name and all(named)
+def _in_order(options: Options, required: set[int], calls: int) -> bool:
+    """Follows every way of matching at once. A required call cannot be passed over."""
+    fits = [set(places) for places in options]
+    reached = {0}
+    for at in range(calls):
+        moved = {done + 1 for done in reached if done < len(fits) and at in fits[done]}
+        reached = moved if at in required else moved | reached
+    return len(fits) in reached
 
 
-def _same(expected: Any, actual: Any) -> bool:
-    if isinstance(expected, bool) or isinstance(actual, bool):
-        return expected is actual
-    return bool(expected == actual or (isinstance(expected, int | float) and str(expected) == actual))
+def _in_any_order(options: Options, required: set[int], calls: int) -> bool:
+    # If one pairing covers the expected calls and another the required ones, a third covers both.
+    return len(best_pairing(options)) == len(options) and not _spare(options, required)
 
 
-def _missed(expected: ExpectedCall, calls: list[ToolCall]) -> Finding:
-    if any(_fits(expected, call) for call in calls):
-        category = "wrong_order"
-    elif any(call.name == expected.name for call in calls):
-        category = "wrong_arguments"
-    else:
-        category = "wrong_tool" if calls else "missing_call"
-    return Finding(category, f"expected {call_text(expected.name, expected.args)}, but {_made(calls)}")
+def _spare(options: Options, required: set[int]) -> set[int]:
+    """The required calls that are left over by the best pairing."""
+    paired = best_pairing([[at for at in places if at in required] for places in options])
+    return required - set(paired.values())
 
 
-def _made(calls: list[ToolCall]) -> str:
-    return "the agent called " + (
-        ", ".join(call_text(call.name, call.args) for call in calls[:8]) or "no tool"
+def _diagnose(
+    check: ToolCalls, trace: Trace, calls: list[ToolCall], options: Options, required: set[int]
+) -> Finding:
+    paired = best_pairing(options)
+    if unmet := [want for at, want in enumerate(check.calls) if at not in paired]:
+        used = set(paired.values())
+        return _missed(check, unmet[0], [call for at, call in enumerate(calls) if at not in used], trace)
+    if spare := _spare(options, required):
+        return _extra(calls[min(spare)], calls)
+    late = next(at for at in range(1, len(options)) if paired[at] < paired[at - 1])
+    first, second = check.calls[late - 1], check.calls[late]
+    reason = f"expected {_text(first)} before {_text(second)}, but {_made(calls)}"
+    return Finding("wrong_order", reason, f"called {second.name} before {first.name}")
+
+
+def _missed(check: ToolCalls, want: ExpectedCall, spare: list[ToolCall], trace: Trace) -> Finding:
+    calls, name = trace.tool_calls, want.name
+    if check.ignore_errors and (failed := [call for call in calls if call.error and _may_fit(want, call)]):
+        return tool_error(failed[-1])
+    if named := [call for call in spare if call.name == name]:
+        return _wrong_arguments(want, min(named, key=_distance(want)))
+    reason = f"expected {_text(want)}, but {_made(calls)}"
+    if any(call.name == name for call in calls):
+        return Finding("missing_call", reason, f"called {name} too few times")
+    if written := _written(name, trace):
+        reason = f"the model wrote a call to {name} as text, so no tool ran: {quote(written)}"
+        hint = "check that the model and its template support tools"
+        return Finding("call_as_text", f"{reason}; {hint}", f"wrote a call to {name} as text")
+    expected = {call.name for call in check.calls}
+    if other := next((call.name for call in spare if call.name not in expected), None):
+        return Finding("wrong_tool", reason, f"called {other} where {name} was expected")
+    return Finding("missing_call", reason, f"did not call {name}")
+
+
+def _distance(want: ExpectedCall) -> Callable[[ToolCall], int]:
+    def wrong(call: ToolCall) -> int:
+        args: dict[str, Any] = call.args if isinstance(call.args, dict) else {}
+        return sum(
+            difference({"$subset": {key: value}}, args) is not None for key, value in want.args.items()
+        )
+
+    return wrong
+
+
+def _wrong_arguments(want: ExpectedCall, call: ToolCall) -> Finding:
+    if not isinstance(call.args, dict):
+        return not_an_object(call)
+    found = difference(want.pattern, call.args)
+    assert found is not None
+    key = found.place[0] if found.place else "arguments"
+    word = "missing" if found.place and key not in call.args else "wrong"
+    reason = f"called {call_text(call.name, call.args)}: {found}"
+    return Finding("wrong_arguments", reason, f"{call.name}: {word} {key}")
+
+
+def _written(name: str, trace: Trace) -> str | None:
+    """Text in which the model names the tool as JSON, as code or in a tag."""
+    tool = re.escape(name)
+    shape = re.compile(
+        rf"""["'](name|tool|function|action)["']\s*:\s*["']{tool}["']|\b{tool}\(|<(function=)?{tool}>"""
     )
+    texts = [trace.answer or "", *(call.reply.content for call in trace.model_calls if call.reply)]
+    return next((text[max(0, found.start() - 20) :] for text in texts if (found := shape.search(text))), None)
+
+
+def tool_error(call: ToolCall) -> Finding:
+    reason = f"{call_text(call.name, call.args)} returned an error: {quote(call.result)}"
+    return Finding("tool_error", reason, f"{call.name} returned an error")
+
+
+def not_an_object(call: ToolCall) -> Finding:
+    reason = f"the arguments of {call.name} are not a JSON object: {quote(call.args)}"
+    return Finding("invalid_arguments", reason, f"{call.name}: the arguments are not an object")
+
+
+def _extra(call: ToolCall, calls: list[ToolCall]) -> Finding:
+    reason = f"{call_text(call.name, call.args)} was not expected; {_made(calls)}"
+    return Finding("extra_call", reason, f"made an extra call to {call.name}")
+
+
+def _text(want: ExpectedCall) -> str:
+    return call_text(want.name, want.args)
+
+
+def _made(calls: Sequence[ToolCall]) -> str:
+    shown = ", ".join(call_text(call.name, call.args) for call in calls[:_MOST_SHOWN]) or "no tool"
+    return f"the agent called {shown}" + f" and {len(calls) - _MOST_SHOWN} more" * (len(calls) > _MOST_SHOWN)

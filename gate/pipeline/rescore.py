@@ -1,0 +1,153 @@
+"""`gate score`: today's checks over a stored run's traces, with no agent and no model."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import aclosing, closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from gate.pipeline.grading import Grader
+from gate.records.cases import Case, Dataset
+from gate.records.results import RED, CaseResult, Result, verdict_of
+from gate.records.text import count
+from gate.records.trials import Outcome, Request, Trial
+from gate.report.terminal import plain
+from gate.store.config import load_settings
+from gate.store.dataset import check_selection, load_dataset
+from gate.store.runs import StoredRun
+from gate.verdict.decide import Decision, decide
+from gate.verdict.ledger import Ledger
+from gate.verdict.weakening import InForce, Terms, in_force
+
+# The fields of a case that the agent never sees. A trace stands for any case that differs only in these.
+_UNSEEN: dict[str, Any] = {
+    **dict.fromkeys(("id", "checks", "tags", "description", "min_pass_rate", "supersedes"), True),
+    "turns": {"__all__": {"checks"}},
+}
+_MOST_EXPLAINED = 20
+
+
+@dataclass
+class Row:
+    """One case's trials of the head, as they were scored and as they are now."""
+
+    before: list[Outcome] = field(default_factory=list)
+    now: list[Outcome] = field(default_factory=list)
+    problem: str | None = None
+
+    def add(self, old: Trial, new: Trial) -> None:
+        if problem := new.problem:
+            first_failure = new.outcome == "fail" and "fail" not in self.now
+            if first_failure or not self.problem:
+                self.problem = f"trial {new.trial}, {problem.category}: {problem.reason}"
+        self.before.append(old.outcome)
+        self.now.append(new.outcome)
+
+    @property
+    def changed(self) -> int:
+        return sum(old != new for old, new in zip(self.before, self.now, strict=True))
+
+
+@dataclass(frozen=True)
+class Rescored:
+    result: Result
+    rows: dict[str, Row]
+
+
+def rescore(folder: Path, given: Mapping[str, Any]) -> Rescored:
+    settings = load_settings(given)
+    dataset = load_dataset(settings.dataset)
+    check_selection(dataset.cases(), settings.case, settings.tag)
+    terms = in_force(None, Terms(settings, dataset), True, datetime.now(UTC).date())
+    grader = Grader(python=settings.python)
+    grader.verify(terms.cases.values())
+    with closing(StoredRun(folder)) as stored:
+        sources = _sources(terms.cases, stored)
+        runs = stored.result.suite.runs if stored.result.suite else settings.runs
+        ledger = Ledger(terms.rules, runs, settings.error_budget, stored.result.base is not None)
+        rows = asyncio.run(_grade(stored, sources, terms, grader, ledger))
+    earlier = {case.id: case for case in stored.result.cases}
+    cases = []
+    for id, decision in decide(ledger).items():
+        row = rows[id]
+        if id not in sources:
+            decision = Decision("undecided", "the run has no trial with this input")
+        elif decision.status == "undecided" and "unscored" not in row.now:
+            # The run settled this with what it alone knew, such as that the base made the same calls.
+            was = earlier[sources[id]]
+            same = not row.changed and was.status not in RED
+            decision = (
+                Decision(was.status, was.why) if same else Decision("undecided", "too few trials to tell")
+            )
+        passed = row.now.count("pass")
+        cases.append(CaseResult(id=id, passed=passed, trials=len(row.now), **decision._asdict()))
+    return Rescored(Result(verdict=verdict_of(cases, False, None), cases=cases), rows)
+
+
+def describe(rescored: Rescored) -> str:
+    result, rows = rescored.result, rescored.rows
+    table = [
+        (plain(case.id), case.status, _tally(rows[case.id].now), _tally(rows[case.id].before))
+        for case in result.cases
+    ]
+    blocks = [tabulate(table, ("case", "status", "passed", "before"), disable_numparse=True)]
+    troubled = [case for case in result.cases if case.why or rows[case.id].problem]
+    troubled.sort(key=lambda case: (case.status not in RED, not rows[case.id].changed))
+    for case in troubled[:_MOST_EXPLAINED]:
+        heading = f"{case.id} is {case.status}" + (f": {case.why}" if case.why else "")
+        blocks.append(plain("\n  ".join(filter(None, [heading, rows[case.id].problem]))))
+    trials, changed = sum(len(row.now) for row in rows.values()), sum(row.changed for row in rows.values())
+    advice = " `gate run` can run the trials that are missing." if result.verdict == "undecided" else ""
+    summary = (
+        f"Scored {count(trials, 'trial')} again; {changed:,} changed. Verdict: {result.verdict}.{advice}"
+    )
+    return "\n\n".join([*blocks, summary])
+
+
+def _tally(outcomes: list[Outcome]) -> str:
+    unscored = outcomes.count("unscored")
+    return f"{outcomes.count('pass')}/{len(outcomes)}" + f" ({unscored} unscored)" * bool(unscored)
+
+
+def _sources(cases: dict[str, Case], stored: StoredRun) -> dict[str, str]:
+    """For each case, the stored case whose traces answer it: itself, or one that asked the same."""
+    ran = {case.id for case in stored.result.cases}
+    alike: dict[str, dict[str, None]] = defaultdict(dict)
+    for case in _every_case(stored.dataset):
+        if case.id in ran:
+            alike[case.model_dump_json(exclude=_UNSEEN)][case.id] = None
+    sources = {}
+    for id, case in cases.items():
+        if ids := alike.get(case.model_dump_json(exclude=_UNSEEN)):
+            sources[id] = next((own for own in (id, case.supersedes) if own and own in ids), next(iter(ids)))
+    return sources
+
+
+def _every_case(dataset: Dataset) -> list[Case]:
+    return [entry for entry in dataset.entries.values() if isinstance(entry, Case)]
+
+
+async def _grade(
+    stored: StoredRun, sources: dict[str, str], terms: InForce, grader: Grader, ledger: Ledger
+) -> dict[str, Row]:
+    rows = {id: Row() for id in terms.cases}
+    answers: dict[str, list[Case]] = defaultdict(list)
+    for id, source in sources.items():
+        answers[source].append(terms.cases[id])
+    async with aclosing(grader):
+        for _, old in stored.log:
+            for case in answers.get(old.case, []):
+                request = Request(case.id, old.side, old.trial, if_free=old.side == "base")
+                new = Trial.of(request, old.trace, await grader.grade(case, old.trace))
+                ledger.record(request, new.outcome, new.critical)
+                if old.side == "head":
+                    rows[case.id].add(old, new)
+    # The base has no more trials to give.
+    for id, table in ledger.tables.items():
+        ledger.record(Request(id, "base", max(table.base, default=0) + 1), None)
+    return rows

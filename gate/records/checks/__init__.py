@@ -1,0 +1,47 @@
+"""What a case expects, as data. Each check is validated in full when the dataset is loaded."""
+
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Tag
+
+from gate.records.checks.path import (
+    ForbiddenTools,
+    NoRepeatedCalls,
+    NoToolCalls,
+    NoToolErrors,
+    ToolCalls,
+    ValidArguments,
+)
+from gate.records.checks.run import Budget, Python
+from gate.records.checks.structured import Arithmetic, Json, JsonSchema, JsonValues
+from gate.records.checks.text import Contains, Equals, Grounded, Regex
+
+
+def _scorer(check: Any) -> str | None:
+    name = (
+        check.get("scorer", check.get("Scorer"))
+        if isinstance(check, dict)
+        else getattr(check, "scorer", None)
+    )
+    return name if isinstance(name, str) else None
+
+
+Check = Annotated[
+    Annotated[Contains, Tag("contains")]
+    | Annotated[Equals, Tag("equals")]
+    | Annotated[Regex, Tag("regex")]
+    | Annotated[Grounded, Tag("grounded")]
+    | Annotated[Json, Tag("json")]
+    | Annotated[JsonSchema, Tag("json_schema")]
+    | Annotated[JsonValues, Tag("json_values")]
+    | Annotated[Arithmetic, Tag("arithmetic")]
+    | Annotated[ToolCalls, Tag("tool_calls")]
+    | Annotated[ForbiddenTools, Tag("forbidden_tools")]
+    | Annotated[NoToolCalls, Tag("no_tool_calls")]
+    | Annotated[ValidArguments, Tag("valid_arguments")]
+    | Annotated[NoRepeatedCalls, Tag("no_repeated_calls")]
+    | Annotated[NoToolErrors, Tag("no_tool_errors")]
+    | Annotated[Budget, Tag("budget")]
+    | Annotated[Python, Tag("python")],
+    Discriminator(_scorer),
+]
