@@ -4,7 +4,9 @@ import ast
 import decimal
 import operator
 from collections.abc import Callable
+from copy import deepcopy
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from gate.records.checks.structured import Arithmetic
@@ -45,7 +47,7 @@ def arithmetic(check: Arithmetic, value: Any) -> Finding | None:
 
 class _Calculator:
     def __init__(self, answer: Any, tolerance: Decimal) -> None:
-        from simpleeval import EvalWithCompoundTypes
+        from simpleeval import EvalWithCompoundTypes  # type: ignore[import-untyped]
 
         self._tolerance = tolerance
         self._false: tuple[Any, Any] | None = None
@@ -56,13 +58,12 @@ class _Calculator:
             ast.Name: lambda node: answer if node.id == ROOT else _member(node, answer, node.id),
             ast.Attribute: lambda node: _member(node, self._value(node.value), node.attr),
             ast.Subscript: lambda node: _member(node, self._value(node.value), self._value(node.slice)),
+            ast.Starred: lambda node: _list(self._value(node.value)),
         }
-        for kind in (ast.GeneratorExp, ast.ListComp):
-            self._evaluator.nodes[kind] = _over_lists(self._evaluator.nodes[kind])
 
     def holds(self, text: str) -> bool:
         self._false = None
-        return bool(self._evaluator.eval(text, parse_expression(text)))
+        return bool(self._evaluator.eval(text, _guarded(text)))
 
     @property
     def evidence(self) -> str:
@@ -87,14 +88,14 @@ class _Calculator:
         return compare
 
 
-def _over_lists(evaluate: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def checked(node: ast.GeneratorExp) -> Any:
-        try:
-            return evaluate(node)
-        except TypeError:
-            raise _Unusable(f"{ast.unparse(node.generators[-1].iter)} is not a list") from None
-
-    return checked
+@lru_cache(maxsize=4096)
+def _guarded(text: str) -> ast.expr:
+    """Stars what each loop runs over, which must be a list: Python would loop over text as well."""
+    tree = deepcopy(parse_expression(text))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.comprehension):
+            node.iter = ast.Starred(node.iter, ast.Load())
+    return tree
 
 
 def _member(node: ast.expr, holder: Any, key: Any) -> Any:

@@ -75,7 +75,9 @@ def _diagnose(
         return _missed(check, unmet[0], [call for at, call in enumerate(calls) if at not in used], trace)
     if spare := _spare(options, required):
         return _extra(calls[min(spare)], calls)
-    late = next(at for at in range(1, len(options)) if paired[at] < paired[at - 1])
+    late = next((at for at in range(1, len(options)) if paired[at] < paired[at - 1]), None)
+    if late is None:
+        return _extra(calls[min(required - set(paired.values()))], calls)
     first, second = check.calls[late - 1], check.calls[late]
     reason = f"expected {_text(first)} before {_text(second)}, but {_made(calls)}"
     return Finding("wrong_order", reason, f"called {second.name} before {first.name}")
