@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,10 +55,12 @@ class Misses:
 
     def _compare_with_last_run(self, session: Session, number: int, request: Body) -> None:
         key = hashlib.sha256(json.dumps(["request", *session.key, number]).encode()).hexdigest()
-        kept = self._cache.get(key)
-        reordered, last = load_json(kept.body) if kept else (None, None)
+        reordered = last = None
+        if kept := self._cache.get(key):
+            with suppress(ValueError, TypeError):
+                reordered, last = load_json(kept.body)
         # After a fresh reply, the rest of the conversation differs for good reason.
-        change = _change(last, request, "") if kept and all(call.cached for call in session.calls) else None
+        change = _change(last, request, "") if last and all(call.cached for call in session.calls) else None
         # An edit can change any words, and can reorder things once.
         if change and change.kind and (change.kind != _ORDER or reordered == change.where):
             self._found(change, session.key[0], "run")
