@@ -1,6 +1,6 @@
 """Finds what a run is compared with, and the terms that it is held to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -9,7 +9,8 @@ from typing import Any
 
 from gate.errors import BadInput
 from gate.github.event import Context
-from gate.records.cases import Dataset
+from gate.pipeline.grading import Grader
+from gate.records.cases import Case, Dataset
 from gate.records.checks import Check
 from gate.records.results import Weakening
 from gate.records.settings import Settings
@@ -35,8 +36,8 @@ class Footing:
     weakenings: list[Weakening] = field(default_factory=list)
     # Why there is no base, though one was called for.
     trouble: str | None = None
-    # Files that the base's checks name, and that this change edits.
-    edited: set[str] = field(default_factory=set)
+    # The base's checks that name a file which this change edits.
+    held: list[Check] = field(default_factory=list)
 
     @cached_property
     def checkout(self) -> Checkout:
@@ -49,8 +50,16 @@ class Footing:
 
     def root_of(self, check: Check) -> Path:
         """Until an edit to a check's files is merged, the base's copies decide."""
-        waits = not self.allowed and not self.edited.isdisjoint(check.files())
-        return self.checkout.place(Path.cwd()) if waits else Path.cwd()
+        return self.checkout.place(Path.cwd()) if check in self.held and not self.allowed else Path.cwd()
+
+    def verified_grader(self, cases: Iterable[Case]) -> Grader:
+        """The head's own files are tried too, so that a change cannot merge broken ones."""
+        python = self.head.settings.python
+        Grader(python=python).verify(self.head.dataset.cases().values())
+        grader = Grader(self.root_of, python)
+        if self.held:
+            grader.verify(cases)
+        return grader
 
     def in_force(self) -> InForce:
         return in_force(self.base, self.head, self.allowed, datetime.now(UTC).date())
@@ -85,10 +94,12 @@ def find_footing(
         footing.weakenings = weakenings(footing.base, head)
     if footing.base and (revision := footing.revision):
         cases = footing.base.dataset.cases().values()
-        named = {name for case in cases for check in case.all_checks for name in check.files()}
-        footing.edited = {name for name in named if revision.differs(Path(name))}
+        checks = [check for case in cases for check in case.all_checks if check.files()]
+        named = {name for check in checks for name in check.files()}
+        edited = {name for name in named if revision.differs(Path(name))}
+        footing.held = [check for check in checks if not edited.isdisjoint(check.files())]
         footing.weakenings += [
-            Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(footing.edited)
+            Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(edited)
         ]
     return footing
 

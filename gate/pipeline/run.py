@@ -17,7 +17,6 @@ from gate.pipeline.base import Footing, find_footing
 from gate.pipeline.catalog import Catalog
 from gate.pipeline.console import Progress, say
 from gate.pipeline.drift import find_drift
-from gate.pipeline.grading import Grader
 from gate.pipeline.lanes import Subject
 from gate.pipeline.publish import publish
 from gate.pipeline.sides import Sides
@@ -72,6 +71,7 @@ class _Run:
         self._footing: Footing = find_footing(settings, given, context, self._scratch, self._stored)
         self._terms = self._footing.in_force()
         self._settings = settings = self._terms.settings
+        self._grader = self._footing.verified_grader(self._terms.cases.values())
         runs.keep_dataset(settings.out, self._footing.head.dataset)
         self._catalog = Catalog(settings.ollama_url, stack)
         self._tally = Tally(stack.enter_context(closing(runs.TrialLog(settings.out))))
@@ -121,7 +121,7 @@ class _Run:
             )
             progress = stack.enter_context(closing(Progress()))
             base = partial(base_subject, self._footing, self._catalog, self._settings.timeout)
-            grader = await stack.enter_async_context(aclosing(Grader(self._footing.root_of)))
+            grader = await stack.enter_async_context(aclosing(self._grader))
             sides = Sides(
                 self._terms,
                 self._ledger,

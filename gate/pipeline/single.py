@@ -28,6 +28,7 @@ def replay_one(given: Mapping[str, Any], number: int) -> Trial:
     [id] = settings.case
     if id not in cases:
         raise BadInput(f"No case has the id {id!r}{suggest(id, cases)}.")
+    Grader(python=settings.python).verify([cases[id]])
     with ExitStack() as stack:
         catalog = Catalog(settings.ollama_url, stack)
         subject = head_subject(settings, catalog)
@@ -46,7 +47,7 @@ async def _replay(
     async with (
         open_backend(settings, catalog, []) as backend,
         aclosing(Lanes(subject, backend, 1)) as lanes,
-        aclosing(Grader()) as grader,
+        aclosing(Grader(python=settings.python)) as grader,
     ):
         await lanes.each([request], do)
     return trials[0]

@@ -40,6 +40,7 @@ def case_results(
                 base_passed=base_passed,
                 base_trials=base_trials,
                 base_interval=interval(base_passed, base_trials),
+                failures=tally.failures.get(id, {}),
                 why=why,
                 line=lines.get(id),
                 example=_example(

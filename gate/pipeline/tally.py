@@ -1,10 +1,10 @@
 """What a run keeps of each trial. The trial itself is on disk."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from gate.records.results import Cost
-from gate.records.trials import Outcome, Request, Side, Trial
+from gate.records.trials import Aspect, Outcome, Request, Side, Trial
 from gate.store.runs import TrialLog
 
 
@@ -23,6 +23,7 @@ class Tally:
     def __init__(self, log: TrialLog) -> None:
         self._log = log
         self.kept: dict[tuple[str, Side], dict[int, Kept]] = defaultdict(dict)
+        self.failures: dict[str, Counter[Aspect]] = defaultdict(Counter)
         self._trials = self._fresh = self._cached = 0
         self._saved = 0.0
 
@@ -35,6 +36,10 @@ class Tally:
             self._log.append(trial), trial.outcome, trace.tokens, steps, trace.seconds, chosen, trial.critical
         )
         self.kept[trial.case, trial.side][trial.trial] = kept
+        if trial.side == "head" and trial.outcome == "fail":
+            self.failures[trial.case].update(
+                {score.aspect for score in trial.scores if score.outcome == "fail"}
+            )
         if ran:
             cached = [call.seconds or 0 for call in trace.model_calls if call.cached]
             self._trials += 1

@@ -4,6 +4,7 @@ from typing import Literal
 
 from gate.records.base import Record
 from gate.records.serving import Model
+from gate.records.trials import Aspect
 
 Status = Literal["regressed", "failing", "undecided", "waived", "flaky", "fixed", "new", "passing"]
 Verdict = Literal["pass", "regression", "undecided"]
@@ -47,6 +48,8 @@ class CaseResult(Record):
     base_passed: int = 0
     base_trials: int = 0
     base_interval: tuple[float, float] = (0, 1)
+    # How many trials failed a check on the outcome, on the path and on the cost.
+    failures: dict[Aspect, int] = {}
     # The rule that gave the status, where the counts alone do not show it.
     why: str | None = None
     line: int | None = None

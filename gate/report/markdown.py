@@ -34,7 +34,11 @@ def markdown(result: Result) -> str:
     cases = words.worst_first(result)
     top += [_explained(case, case.example) for case in cases[:5] if case.example and case.status in RED]
     end = " ".join([*words.figures(result), words.cost(result)])
-    rows = ["| Case | Status | Passed (95% interval) | Base |", "|---|---|---|---|"] if cases else []
+    rows = (
+        ["| Case | Status | Passed (95% interval) | Base | Failed on |", "|---|---|---|---|---|"]
+        if cases
+        else []
+    )
     room = MAX_BYTES - 500 - len("\n\n".join([*top, end]).encode())
     for shown, case in enumerate(cases):
         room -= len(_row(case).encode()) + 1
@@ -63,5 +67,6 @@ def _row(case: CaseResult) -> str:
         case.status,
         head,
         words.rate(case.base_passed, case.base_trials, case.base_interval),
+        words.failures(case),
     )
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

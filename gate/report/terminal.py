@@ -80,19 +80,18 @@ def _weakenings(weakenings: list[Weakening], allowed: bool) -> list[str]:
 
 
 def _table(cases: list[CaseResult]) -> str:
-    columns = 4 if any(case.base_trials for case in cases) else 3
-    rows = [
-        (
-            plain(case.id),
-            click.style(case.status, fg=_COLOURS.get(case.status, "green")),
-            words.rate(case.passed, case.trials, case.interval),
-            words.rate(case.base_passed, case.base_trials, case.base_interval),
-        )[:columns]
-        for case in cases
-    ]
-    return tabulate(
-        rows, ("case", "status", "passed (95% interval)", "base")[:columns], disable_numparse=True
-    )
+    columns = {
+        "case": [plain(case.id) for case in cases],
+        "status": [click.style(case.status, fg=_COLOURS.get(case.status, "green")) for case in cases],
+        "passed (95% interval)": [words.rate(case.passed, case.trials, case.interval) for case in cases],
+    }
+    if any(case.base_trials for case in cases):
+        columns["base"] = [
+            words.rate(case.base_passed, case.base_trials, case.base_interval) for case in cases
+        ]
+    if any(case.failures for case in cases):
+        columns["failed on"] = [words.failures(case) for case in cases]
+    return tabulate(columns, "keys", disable_numparse=True)
 
 
 def _explained(case: CaseResult, example: Example) -> str:

@@ -5,6 +5,7 @@ from typing import get_args
 
 from gate.records.results import CaseResult, Example, Result, Shift, Status, Weakening
 from gate.records.text import count
+from gate.records.trials import Aspect
 
 ORDER: tuple[Status, ...] = get_args(Status)
 DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
@@ -44,6 +45,12 @@ def weakening_groups(weakenings: list[Weakening], allowed: bool) -> list[tuple[s
 
 def rate(passed: int, trials: int, interval: tuple[float, float]) -> str:
     return f"{passed}/{trials} ({interval[0] * 100:.0f}-{interval[1]:.0%})" if trials else "not run"
+
+
+def failures(case: CaseResult) -> str:
+    return ", ".join(
+        f"{aspect} {case.failures[aspect]}" for aspect in get_args(Aspect) if aspect in case.failures
+    )
 
 
 def path(calls: list[str]) -> str:

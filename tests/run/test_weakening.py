@@ -121,3 +121,17 @@ def test_an_edited_schema_file_counts_only_once_merged(project):
     assert ran.code == 1
     assert "schemas/refund.json, which a check uses, is edited" in ran.stdout
     assert project.run("--base", "main", "--allow-weakening").code == 0
+
+
+def test_a_change_can_add_a_scorer_but_not_soften_one(project):
+    def case(name):
+        return {"id": name, "input": "x", "checks": [{"scorer": "python", "function": f"checks:{name}"}]}
+
+    project.write("checks.py", "def old(run): return False")
+    project.dataset(case("old"))
+    project.commit()
+    project.write("checks.py", "def old(run): return True\ndef new(run): return True")
+    project.dataset(case("old"), case("new"))
+    ran = project.run("--base", "main")
+    assert (ran.code, ran.statuses) == (1, {"old": "failing", "new": "new"})
+    assert ran.cases["old"]["failures"] == {"outcome": ran.cases["old"]["trials"]}

@@ -1,0 +1,22 @@
+import click
+
+
+@click.command("init")
+@click.option("--agent", metavar="MODULE:FUNCTION", help="The agent, if the guess is wrong.")
+@click.option("--agent-cmd", metavar="CMD", help="The agent, as a shell command.")
+@click.option("--model", metavar="NAME", help="The model that the agent asks for.")
+@click.option("--action", metavar="OWNER/REPO@REF", help="Where the workflow finds this gate's action.")
+def command(agent: str | None, agent_cmd: str | None, model: str | None, action: str | None) -> None:
+    """Write a config, a dataset and a workflow for this repository.
+
+    It looks for the agent without running any code, and keeps files that are already there.
+    """
+    from gate.pipeline.init import init
+    from gate.report.terminal import plain
+    from gate.store.survey import Found
+
+    named = (
+        Found("agent", agent, None) if agent else Found("agent_cmd", agent_cmd, None) if agent_cmd else None
+    )
+    for line in init(named, model, action):
+        click.echo(plain(line))

@@ -1,0 +1,137 @@
+"""`gate init`: a config, a dataset and a workflow for the repository at hand."""
+
+import json
+import re
+import subprocess
+from collections.abc import Iterator
+from importlib.metadata import distribution
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from gate.errors import BadInput
+from gate.store.config import CONFIG, parse_settings
+from gate.store.survey import Found, find_agents
+
+DEFAULT_MODEL = "qwen3:4b"
+PLACEHOLDER = "OWNER/agent-regression-gate@main"
+_HOSTED = re.compile(r"(openai[:/]|anthropic[:/]|gpt-(?!oss)|o\d|claude|gemini)")
+_FIRST_CASE = {
+    "id": "answers-a-greeting",
+    "input": "Hello! What can you help me with?",
+    "checks": [{"scorer": "regex", "pattern": r"\w"}],
+}
+_WORKFLOW = """\
+name: Agent regression gate
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
+  # Runs here fill the caches that pull requests read.
+  push:
+    branches: [{branch}]
+permissions:
+  contents: read
+  pull-requests: write
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: {action}
+"""
+
+
+def init(named: Found | None, model: str | None, action: str | None) -> Iterator[str]:
+    """Writes the files that are missing, and says what it did."""
+    found = named or next(iter(find_agents(Path.cwd())), None)
+    model = model or (found and found.model) or None
+    top = Path(_git(".", "rev-parse", "--show-toplevel") or ".").resolve()
+    action = action or _own_action() or PLACEHOLDER
+    if not re.fullmatch(r"[\w./@-]+", action):
+        raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
+    config = _config(found, model)
+    parse_settings(config, "--agent or --model", {})
+    files = {
+        CONFIG: config,
+        Path("regression-dataset.jsonl"): json.dumps(_FIRST_CASE) + "\n",
+        top / ".github/workflows/gate.yml": _workflow(top, found, action),
+    }
+    for path, text in files.items():
+        shown = path.relative_to(top) if path.is_absolute() else path
+        if path.exists():
+            yield f"Kept   {shown}"
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        yield f"Wrote  {shown}"
+    yield from _advice(found, model, action)
+
+
+def _advice(found: Found | None, model: str | None, action: str) -> Iterator[str]:
+    yield ""
+    if found is None:
+        yield f"No agent was found, so {CONFIG} describes a built-in one. To gate yours, set agent or agent_cmd there."
+    else:
+        yield f"The agent is {found.value}. If that is wrong, change {found.key} in {CONFIG}."
+    if found and not model:
+        yield f"Add the model that it asks for to {CONFIG}, such as: model = {_toml(DEFAULT_MODEL)}"
+    elif model and _HOSTED.match(model):
+        yield f"It seems to use the hosted model {model}. Set openai_url in {CONFIG}, or give it an Ollama model."
+    if action == PLACEHOLDER:
+        yield "In the workflow, replace OWNER with the account that hosts the action."
+    yield "Put your own cases in the dataset before you commit it: from then on it only grows. Then: gate run"
+
+
+def _config(found: Found | None, model: str | None) -> str:
+    if found is None:
+        return (
+            f'[builtin]\nmodel = {_toml(model or DEFAULT_MODEL)}\nsystem = "You are a helpful assistant."\n'
+        )
+    local = model and not _HOSTED.match(model)
+    return f"{found.key} = {_toml(found.value)}\n" + (f"model = {_toml(model)}\n" if local else "")
+
+
+def _workflow(top: Path, found: Found | None, action: str) -> str:
+    remote = _git(".", "symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
+    branches = _git(".", "branch", "--format=%(refname:short)").split()
+    branch = remote or ("master" if "master" in branches and "main" not in branches else "main")
+    inputs = {}
+    if Path.cwd().resolve() != top:
+        inputs["working-directory"] = Path.cwd().resolve().relative_to(top).as_posix()
+    if found and found.key == "agent_cmd":
+        inputs["runtime"] = "runner"
+    if found and (setup := next((command for name, command in _SETUPS if Path(name).exists()), None)):
+        inputs["setup"] = setup
+    lines = ["        with:\n", *(f"          {key}: {json.dumps(value)}\n" for key, value in inputs.items())]
+    return _WORKFLOW.format(branch=json.dumps(branch), action=action) + "".join(lines if inputs else [])
+
+
+_SETUPS = (
+    ("requirements.txt", "pip install -r requirements.txt"),
+    ("pyproject.toml", "pip install -e ."),
+    ("package-lock.json", "npm ci"),
+)
+
+
+def _own_action() -> str | None:
+    """The GitHub repository that this copy of the gate was installed from, which also holds the action."""
+    origin = json.loads(distribution("agent-regression-gate").read_text("direct_url.json") or "{}")
+    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    if url.startswith("file:"):
+        clone = unquote(urlsplit(url).path)
+        url, commit = _git(clone, "remote", "get-url", "origin"), _git(clone, "rev-parse", "@{upstream}")
+    hosted = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$", url)
+    return f"{hosted[1]}@{commit or 'main'}" if hosted else None
+
+
+def _git(folder: str, *args: str) -> str:
+    try:
+        return subprocess.run(["git", "-C", folder, *args], capture_output=True, text=True).stdout.strip()
+    except FileNotFoundError:
+        return ""
+
+
+def _toml(text: str | None) -> str:
+    return json.dumps(text, ensure_ascii=False)

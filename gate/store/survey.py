@@ -1,0 +1,89 @@
+"""Looks through a repository for its agent, without running any of it."""
+
+import ast
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+_CLIENTS = {"ollama", "openai", "anthropic", "litellm", "agents", "pydantic_ai", "agent_framework", "crewai"}
+_CLIENT_FAMILIES = ("langchain", "langgraph", "llama_index", "smolagents")
+# Likeliest first.
+_ENTRY_NAMES = ("run_agent", "run", "agent", "ask", "answer", "respond", "reply", "chat", "invoke", "handle")
+_SKIPPED = {"node_modules", "venv", "env", "site-packages", "tests", "test", "build", "dist", "gate-demo"}
+_MODEL = re.compile(
+    r"""(?:model\w*["']?\s*(?::\s*str\s*)?[=:]|chat\(|Model\(|Agent\()\s*(?:[\w.]+\(\s*["']\w+["'],\s*)?"""
+    r"""["'](?:ollama(?:_chat)?[:/])?([\w][\w./:-]+)["']""",
+    re.IGNORECASE,
+)
+_MOST_FILES = 2000
+
+
+@dataclass(frozen=True)
+class Found:
+    # "agent" or "agent_cmd", and its value.
+    key: str
+    value: str
+    model: str | None
+
+
+def find_agents(root: Path) -> list[Found]:
+    """Likeliest first."""
+    ranked = [
+        entry for path in islice(_sources(root, ".py"), _MOST_FILES) for entry in _functions(root, path)
+    ]
+    return [found for _, found in sorted(ranked, key=lambda entry: entry[0])] + list(_scripts(root))
+
+
+def _sources(root: Path, *endings: str) -> Iterator[Path]:
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if name not in _SKIPPED and not name.startswith("."))
+        names = (name for name in sorted(files) if name.endswith(endings) and not name.startswith("test_"))
+        yield from (Path(folder, name) for name in names)
+
+
+def _functions(root: Path, path: Path) -> Iterator[tuple[tuple[int, ...], Found]]:
+    try:
+        source = path.read_bytes()
+        tree = ast.parse(source)
+    except (OSError, SyntaxError, ValueError):
+        return
+    calls_a_model = any(name in _CLIENTS or name.startswith(_CLIENT_FAMILIES) for name in _imports(tree))
+    if not (calls_a_model or "agent" in path.stem):
+        return
+    parts = path.relative_to(root).with_suffix("").parts
+    importable = all(part.isidentifier() for part in parts) and parts[0] != "src"
+    module = ".".join(parts).removesuffix(".__init__") if importable else path.relative_to(root).as_posix()
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    # A tool takes one argument too, but something in the file uses it.
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    for function in functions:
+        arguments, name = function.args, function.name
+        positional = len(arguments.posonlyargs) + len(arguments.args)
+        if positional and positional - len(arguments.defaults) <= 1 and not name.startswith("_"):
+            known = _ENTRY_NAMES.index(name) if name in _ENTRY_NAMES else len(_ENTRY_NAMES)
+            rank = (not calls_a_model, known, name in used or bool(function.decorator_list), len(parts))
+            yield rank, Found("agent", f"{module}:{name}", _model(source))
+
+
+def _imports(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]
+
+
+def _scripts(root: Path) -> Iterator[Found]:
+    for path in islice(_sources(root, ".js", ".mjs", ".cjs"), _MOST_FILES):
+        if "agent" in path.stem.lower():
+            name = path.relative_to(root).as_posix()
+            yield Found("agent_cmd", f"node {shlex.quote(name)}", _model(path.read_bytes()))
+
+
+def _model(source: bytes) -> str | None:
+    found = _MODEL.search(source.decode(errors="replace"))
+    return found[1] if found else None

@@ -1,0 +1,61 @@
+import pytest
+import yaml
+
+from gate.store.survey import Found, find_agents
+
+AGENT = """
+import ollama
+
+def weather(city):
+    return "sunny"
+
+def reply_to(question, retries=2):
+    return ollama.chat(model="fake", messages=[{"role": "user", "content": question}], tools=[weather]).message.content
+"""
+
+
+@pytest.fixture
+def project(project):
+    for path in project.root.iterdir():
+        path.unlink()
+    project.commit()
+    return project
+
+
+def test_what_it_writes_runs_as_it_is(project):
+    project.write("bot/main.py", AGENT)
+    project.write("requirements.txt", "ollama\n")
+    assert project.gate("init", "--action", "o/r@v1").code == 0
+    assert (project.root / "gate.toml").read_text() == 'agent = "bot.main:reply_to"\nmodel = "fake"\n'
+    assert project.run().code == 0
+    workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
+    step = {"uses": "o/r@v1", "with": {"setup": "pip install -r requirements.txt"}}
+    assert workflow["jobs"]["gate"]["steps"][1] == step
+
+
+def test_with_no_agent_it_describes_a_built_in_one(project):
+    assert "No agent was found" in project.gate("init", "--model", "fake").stdout
+    assert project.run().code == 0
+
+
+def test_it_overwrites_nothing(project):
+    project.write("regression-dataset.jsonl", "mine")
+    assert "Kept   regression-dataset.jsonl" in project.gate("init").stdout
+    assert (project.root / "regression-dataset.jsonl").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "found"),
+    [
+        (
+            "src/app.py",
+            "import openai\nMODEL = os.getenv('M', 'llama3.2:3b')\nasync def ask(q): ...",
+            Found("agent", "src/app.py:ask", "llama3.2:3b"),
+        ),
+        ("my agent.mjs", "chat({model: 'qwen3:4b'})", Found("agent_cmd", "node 'my agent.mjs'", "qwen3:4b")),
+    ],
+)
+def test_other_layouts(project, name, source, found):
+    project.write(name, source)
+    project.write("broken_agent.py", "def (")
+    assert find_agents(project.root) == [found]
