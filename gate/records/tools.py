@@ -53,7 +53,7 @@ class Fake(Response):
     @field_validator("args")
     @classmethod
     def _is_a_pattern(cls, args: dict[str, Any]) -> dict[str, Any]:
-        validate_pattern(args)
+        validate_pattern({"$subset": args})
         return args
 
     @model_validator(mode="after")

@@ -28,7 +28,7 @@ class Fakes:
             if fake.tool != tool:
                 continue
             try:
-                miss = mismatch(fake.args, args)
+                miss = mismatch({"$subset": fake.args}, args)
             except TimeoutError:
                 raise NoFixture(f"a regex in a fixture of {tool} ran too long; simplify it") from None
             if miss:
