@@ -72,13 +72,13 @@ def init(named: Found | None, model: str | None, action: str | None) -> Iterator
 def _advice(found: Found | None, model: str | None, action: str) -> Iterator[str]:
     yield ""
     if found is None:
-        yield f"No agent was found, so {CONFIG} describes a built-in one. To gate yours, set agent or agent_cmd there."
+        yield f"No agent was found, so {CONFIG} has a built-in one. For yours, set agent or agent_cmd."
     else:
         yield f"The agent is {found.value}. If that is wrong, change {found.key} in {CONFIG}."
     if found and not model:
         yield f"Add the model that it asks for to {CONFIG}, such as: model = {_toml(DEFAULT_MODEL)}"
     elif model and _HOSTED.match(model):
-        yield f"It seems to use the hosted model {model}. Set openai_url in {CONFIG}, or give it an Ollama model."
+        yield f"It seems to use the hosted {model}. Set openai_url in {CONFIG}, or give it an Ollama model."
     if action == PLACEHOLDER:
         yield "In the workflow, replace OWNER with the account that hosts the action."
     yield "Put your own cases in the dataset before you commit it: from then on it only grows. Then: gate run"

@@ -10,7 +10,8 @@ def weather(city):
     return "sunny"
 
 def reply_to(question, retries=2):
-    return ollama.chat(model="fake", messages=[{"role": "user", "content": question}], tools=[weather]).message.content
+    messages = [{"role": "user", "content": question}]
+    return ollama.chat(model="fake", messages=messages, tools=[weather]).message.content
 """
 
 
