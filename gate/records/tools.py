@@ -53,7 +53,8 @@ class Fake(Response):
     @field_validator("args")
     @classmethod
     def _is_a_pattern(cls, args: dict[str, Any]) -> dict[str, Any]:
-        validate_pattern({"$subset": args})
+        for pattern in args.values():
+            validate_pattern(pattern)
         return args
 
     @model_validator(mode="after")

@@ -68,6 +68,14 @@ def test_a_command_holds_a_conversation(project, script, flags):
     assert answers(ran) == {("talk", "one two", "one", "one two")}
 
 
+def test_a_turns_check_sees_that_turn_alone(project):
+    project.write("agent.py", AGENTS["stateful"])
+    early = {"input": "one", "checks": [{"scorer": "contains", "value": "two"}]}
+    project.dataset({**TURNS, "turns": [early, {"input": "two"}]})
+    scores = project.run().trials[0]["scores"]
+    assert {score.get("turn"): score["outcome"] for score in scores} == {1: "fail", None: "pass"}
+
+
 def test_a_crash_keeps_the_turns_before_it(project):
     project.write("agent.py", "def run(text): return {'one': 'fine'}[text]")
     project.dataset(TURNS)

@@ -91,7 +91,7 @@ def test_fixtures_are_fresh_for_each_trial_where_the_gate_is_not_installed(proje
                 return f"{first['left']} {error} {await fetch_price(isbn=1)}"
         """,
     )
-    own = [{"tool": "price", "result": 3}]
+    own = [{"tool": "price", "args": {}, "result": 3}]
     project.dataset(says("suite", "2 sold out 9.5"), says("own", "2 sold out 3", fakes=own))
     ran = project.run("--runs", 3, "--jobs", 1)
     assert ran.code == 0, ran.output
