@@ -8,11 +8,11 @@ AGENT = """
 import json, os, urllib.request
 
 def run(job):
-    words = {"fits": 5, "one long message": 400, "a long history": 400, "a long reply": 205}[job["size"]]
-    messages = [{"role": "user", "content": "Tell a very long story about a" + " cat" * words}]
+    words = {"fits": 5, "one long message": 400, "a long history": 400, "a long reply": 220}[job["size"]]
+    messages = [{"role": "user", "content": "cat " * words + "\\n\\nExplain in detail how rain forms."}]
     if job["size"] == "a long history":
         messages += [{"role": "assistant", "content": "No."}, {"role": "user", "content": "Hello"}]
-    most = 60 if job["size"] == "a long reply" else 3
+    most = 30 if job["size"] == "a long reply" else 3
     body = {
         "model": "tiny-context", "stream": job["stream"], "messages": messages, "input": messages,
         "temperature": 0, "options": {"num_predict": most, "temperature": 0},
