@@ -27,9 +27,9 @@ from gate.replay.service import ServiceAgent
 from gate.replay.trace import build_trace
 from gate.replay.worker import CannotStart, Launch
 from gate.serving.backend import Backend, NotCached
+from gate.serving.faults import Fault, Runaway
 from gate.serving.proxy import Proxy
 from gate.serving.session import Session
-from gate.serving.upstream import Fault, Runaway
 
 Job = TypeVar("Job")
 

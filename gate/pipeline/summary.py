@@ -17,7 +17,17 @@ from gate.verdict.rates import interval, pass_hat
 from gate.verdict.sensitivity import blind_above
 
 # The flags that a trial depends on. The rest are about the machine, or the verdict.
-_SHAPING = ("dataset", "agent", "agent_cmd", "agent_url", "proxy_port", "conversation", "model", "timeout")
+_SHAPING = (
+    "dataset",
+    "agent",
+    "agent_cmd",
+    "agent_url",
+    "proxy_port",
+    "conversation",
+    "model",
+    "openai_url",
+    "timeout",
+)
 _MOST_CALLS = 12
 _MOST_K = 10
 

@@ -16,8 +16,6 @@ from gate.serving.dialects.base import Body, Dialect, Reply
 from gate.serving.faults import Fault, Overflow, Runaway, is_too_long, read_answer
 from gate.serving.window import Window
 
-__all__ = ["MAX_REPLY", "Fault", "Runaway", "Upstream"]
-
 MAX_REPLY = 64 << 20
 RETRY_SECONDS = (0.25, 1, 2)
 # After this many calls in a row have used up their retries, the server is taken to be down.
