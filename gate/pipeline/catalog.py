@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from gate.errors import Outage
+from gate.errors import BadInput, Outage
 from gate.pipeline.console import say
 from gate.records.serving import Model, Server
 from gate.records.trials import Side
@@ -28,24 +28,41 @@ class NoModel(Outage):
 
 
 class Catalog:
-    def __init__(self, url: str | None, stack: ExitStack) -> None:
-        self._url = url
+    def __init__(self, urls: list[str], stack: ExitStack) -> None:
+        self._urls = list(dict.fromkeys(urls))
         self._stack = stack
         self._starting = threading.Lock()
-        self.started: Server | None = None
+        self._servers: list[Server] = []
         self._models: dict[str, Model] = {}
         self._declared: set[str] = set()
         # Models that only the base uses: what it calls each, and how to get it if the verdict needs it.
         self._base_only: dict[str, tuple[str, str, Path]] = {}
 
-    def server(self) -> Server:
+    @property
+    def version(self) -> str | None:
+        return self._servers[0].version if self._servers else None
+
+    def servers(self) -> list[Server]:
         with self._starting:
-            self.started = self.started or self._stack.enter_context(ollama_server(self._url, home(), say))
-        return self.started
+            if not self._servers:
+                servers = [
+                    self._stack.enter_context(ollama_server(url, home(), say)) for url in self._urls or [""]
+                ]
+                if len({server.version for server in servers}) > 1:
+                    raise BadInput("The servers run different versions of Ollama. Upgrade them alike.")
+                self._servers = servers
+        return self._servers
+
+    def _ready(self, spec: str, folder: Path) -> Model:
+        return _the_same([ready_model(server, spec, home(), folder, say) for server in self.servers()])
+
+    def _find(self, name: str) -> Model | None:
+        found = [model for server in self.servers() if (model := find_model(server, name))]
+        return _the_same(found) if len(found) == len(self.servers()) else None
 
     def ready(self, spec: str) -> Model:
         """The agent may then ask for the model by its name or by `spec`."""
-        model = ready_model(self.server(), spec, home(), Path.cwd(), say)
+        model = self._ready(spec, Path.cwd())
         self._models[spec] = self._models[model.name] = model
         self._declared |= {full_name(spec), full_name(model.name)}
         return model
@@ -68,13 +85,13 @@ class Catalog:
     def model(self, name: str, side: Side, cached_only: bool) -> Model:
         if side == "base" and name in self._base_only:
             served, spec, folder = self._base_only[name]
-            if cached_only and find_model(self.server(), served) is None:
+            if cached_only and self._find(served) is None:
                 raise NotCached
             try:
-                return ready_model(self.server(), spec, home(), folder, say)
+                return self._ready(spec, folder)
             except Outage as error:
                 raise NoModel(str(error)) from error
-        model = self._models.get(name) or find_model(self.server(), name)
+        model = self._models.get(name) or self._find(name)
         if model is None:
             raise NoModel(
                 f"The agent asked for the model {name!r}, which Ollama does not have. {_advice(name)}"
@@ -88,6 +105,13 @@ class Catalog:
 
     def used(self) -> list[Model]:
         return list({model.name: model for model in self._models.values()}.values())
+
+
+def _the_same(copies: list[Model]) -> Model:
+    """A call may go to any server, so each must have the very same model."""
+    if len({model.digest for model in copies}) > 1:
+        raise BadInput(f"The servers have different versions of {copies[0].name}. Pull it again on each.")
+    return copies[0]
 
 
 def _advice(name: str) -> str:

@@ -1,18 +1,26 @@
 """What the user sees while a command works."""
 
+import os
 import sys
 import time
+from functools import cache
 
 from tqdm import tqdm
 
+from gate.records.secrets import Secrets
 from gate.report.terminal import plain
 
 # A job log cannot redraw a bar, so it gets a line this often.
 _LOG_SECONDS = 20
 
 
+@cache
+def secrets() -> Secrets:
+    return Secrets(os.environ)
+
+
 def say(message: str) -> None:
-    tqdm.write(plain(message), file=sys.stderr)
+    tqdm.write(plain(secrets().mask(message)), file=sys.stderr)
 
 
 class Progress:

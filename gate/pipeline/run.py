@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gate.errors import GateError, Outage
+from gate.errors import Outage
 from gate.github.event import Context, read_context
 from gate.pipeline.backend import open_backend
 from gate.pipeline.base import Footing, find_footing
@@ -18,7 +18,7 @@ from gate.pipeline.catalog import Catalog
 from gate.pipeline.console import Progress, say
 from gate.pipeline.drift import find_drift
 from gate.pipeline.lanes import Subject
-from gate.pipeline.publish import publish
+from gate.pipeline.publish import publish, published_failures
 from gate.pipeline.sides import Sides
 from gate.pipeline.subjects import base_subject, head_subject
 from gate.pipeline.summary import case_results, suite_figures
@@ -28,6 +28,7 @@ from gate.records.settings import Settings
 from gate.records.text import count
 from gate.store import runs
 from gate.store.config import load_settings
+from gate.verdict import shards
 from gate.verdict.ledger import Ledger
 from gate.verdict.schedule import Schedule
 
@@ -37,16 +38,11 @@ def run(given: Mapping[str, Any]) -> Result:
     context = read_context(os.environ)
     # Where the report goes if gate.toml itself is what is wrong.
     settings = Settings.model_construct(out=Path(given.get("out", Settings.model_fields["out"].default)))
-    try:
+    with published_failures(lambda: settings, context):
         settings = load_settings(given)
         with ExitStack() as stack:
             result = _Run(settings, given, context, stack, started).result()
-    except (Exception, KeyboardInterrupt) as error:
-        # An earlier run's green must not stand, on disk or on the pull request.
-        failure = GateError.of(error)
-        publish(Result(verdict="undecided", error=str(failure), name=settings.name), settings.out, context)
-        raise failure from error
-    publish(result, settings.out, context)
+        publish(result, settings.out, context)
     return result
 
 
@@ -69,14 +65,17 @@ class _Run:
         )
         runs.clear(settings.out)
         self._footing: Footing = find_footing(settings, given, context, self._scratch, self._stored)
-        self._terms = self._footing.in_force()
+        self._whole = self._footing.in_force()
+        self._terms = shards.part(self._whole, *settings.shard) if settings.shard else self._whole
         self._settings = settings = self._terms.settings
         self._grader = self._footing.verified_grader(self._terms.cases.values())
         runs.keep_dataset(settings.out, self._footing.head.dataset)
         self._catalog = Catalog(settings.ollama_url, stack)
         self._tally = Tally(stack.enter_context(closing(runs.TrialLog(settings.out))))
         has_base = bool(self._stored or self._footing.revision)
-        self._ledger = Ledger(self._terms.rules, settings.runs, settings.error_budget, has_base)
+        whole = len(self._whole.cases) if settings.shard else None
+        self._ledger = Ledger(self._terms.rules, settings.runs, settings.error_budget, has_base, whole)
+        self._commit = context.head_sha if context else None
         self._notes = [self._footing.trouble] if self._footing.trouble else []
 
     def result(self) -> Result:
@@ -105,9 +104,12 @@ class _Run:
             weakening_allowed=footing.allowed,
             suite=suite_figures(ledger, self._tally),
             name=settings.name,
+            commit=self._commit,
+            shard=settings.shard
+            and shards.describe(self._whole, *settings.shard, ledger, f"{self._commit} {compared}"),
             dataset=str(settings.dataset),
             base=compared if ledger.has_base else None,
-            ollama=self._catalog.started and self._catalog.started.version,
+            ollama=self._catalog.version,
             models=self._catalog.used(),
             cost=self._tally.cost(time.monotonic() - self._started),
         )

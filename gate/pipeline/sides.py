@@ -37,7 +37,8 @@ class Sides:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._lanes = {"head": Lanes(self.head, self.backend, self.terms.settings.jobs)}
+        self._jobs = self.terms.settings.jobs * max(1, len(self.terms.settings.ollama_url))
+        self._lanes = {"head": Lanes(self.head, self.backend, self._jobs)}
         # Cases whose base trials may well cost nothing, going by the head's.
         self._cheap: set[str] = set()
         self._base_crash: str | None = None
@@ -60,7 +61,7 @@ class Sides:
         self.progress.expect(len(requests))
         try:
             if "base" not in self._lanes and self.base:
-                self._lanes["base"] = Lanes(self.base(), self.backend, self.terms.settings.jobs)
+                self._lanes["base"] = Lanes(self.base(), self.backend, self._jobs)
             await self._lanes["base"].each(requests, self._trial)
             # A command has no import to fail, so this is how one that cannot start shows.
             if self._base_crash and not self._base_runs and self.head.settings.agent is None:

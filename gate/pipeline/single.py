@@ -8,6 +8,7 @@ from typing import Any
 from gate.errors import BadInput
 from gate.pipeline.backend import open_backend
 from gate.pipeline.catalog import Catalog
+from gate.pipeline.console import secrets
 from gate.pipeline.grading import Grader
 from gate.pipeline.lanes import Lane, Lanes, Subject
 from gate.pipeline.subjects import head_subject
@@ -50,4 +51,4 @@ async def _replay(
         aclosing(Grader(python=settings.python)) as grader,
     ):
         await lanes.each([request], do)
-    return trials[0]
+    return secrets().masked(trials[0])

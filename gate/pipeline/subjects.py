@@ -17,7 +17,7 @@ def head_subject(settings: Settings, catalog: Catalog) -> Subject:
     find_python(settings.python)
     settings = with_files(settings, Path.absolute)
     if settings.ollama_url:
-        catalog.server()
+        catalog.servers()
     names = [catalog.ready(spec).name for spec in _specs(settings)]
     return Subject(settings, Path.cwd(), _first_model(settings, names))
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from gate.pipeline.console import secrets
 from gate.records.results import Cost
 from gate.records.trials import Aspect, Outcome, Request, Side, Trial
 from gate.store.runs import TrialLog
@@ -33,7 +34,13 @@ class Tally:
         steps = None if trace.blind else len(trace.steps)
         chosen = ran and not request.if_free
         kept = Kept(
-            self._log.append(trial), trial.outcome, trace.tokens, steps, trace.seconds, chosen, trial.critical
+            self._log.append(secrets().masked(trial)),
+            trial.outcome,
+            trace.tokens,
+            steps,
+            trace.seconds,
+            chosen,
+            trial.critical,
         )
         self.kept[trial.case, trial.side][trial.trial] = kept
         if trial.side == "head" and trial.outcome == "fail":

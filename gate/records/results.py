@@ -87,6 +87,20 @@ class Cost(Record):
     saved_seconds: float = 0
 
 
+class Shard(Record):
+    """What `gate merge` needs from one part of a run."""
+
+    index: int
+    of: int
+    # Equal for shards of the same run.
+    plan: str
+    # Of all the shards.
+    cases: list[str]
+    error_budget: float
+    # The pairs that the head lost and won, summed up to each trial number. None if no case was compared.
+    pairs: list[tuple[int, int]] | None = None
+
+
 class Result(Record):
     format: Literal[1] = 1
     verdict: Verdict
@@ -101,6 +115,9 @@ class Result(Record):
     suite: Suite | None = None
     name: str = "gate"
     dataset: str | None = None
+    commit: str | None = None
+    run_url: str | None = None
+    shard: Shard | None = None
     # A commit, or a stored run.
     base: str | None = None
     ollama: str | None = None

@@ -14,6 +14,15 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
 
+def _shard(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    index, _, of = (part.strip() for part in value.partition("/"))
+    if not (index.isdecimal() and of.isdecimal() and 1 <= int(index) <= int(of) <= 1000):
+        raise ValueError("write it as I/N, counting from 1, such as 2/4")
+    return int(index), int(of)
+
+
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 AGENT_KINDS = ("agent", "agent_cmd", "agent_url", "builtin")
 # What an agent is given at each turn: every message so far, only the new text, or {"messages": [...]}.
@@ -71,10 +80,11 @@ class Settings(Typed):
     mcp: Annotated[list[McpServer], BeforeValidator(_listed)] = []
 
     model: Names = []
-    ollama_url: Text | None = None
+    ollama_url: Names = []
     openai_url: Text | None = None
     cache_hosted: bool = False
     cache_dir: Path | None = None
+    cache_size: PositiveFloat = 500
     no_cache: bool = False
 
     runs: Annotated[PositiveInt, Field(le=10_000)] = 3
@@ -83,6 +93,7 @@ class Settings(Typed):
 
     base: Text | None = None
     baseline: Path | None = None
+    shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
     time_budget: PositiveFloat | None = None
     allow_weakening: bool = False
 

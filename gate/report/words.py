@@ -13,8 +13,10 @@ DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up
 
 def headline(result: Result) -> str:
     verdict = {"pass": "Passed", "regression": "Failed", "undecided": "Undecided"}[result.verdict]
+    if shard := result.shard:
+        verdict += f" (shard {shard.index} of {shard.of})"
     if not result.cases:
-        return f"{verdict}: the gate could not run"
+        return f"{verdict}: {'the gate could not run' if result.error else 'no cases'}"
     counts = Counter(case.status for case in result.cases)
     parts = ", ".join(f"{counts[status]:,} {status}" for status in ORDER if counts[status])
     broken = not result.weakening_allowed and any(weakening.breaks for weakening in result.weakenings)

@@ -16,6 +16,7 @@ from gate.serving.cache import Answer, ReplyCache, cache_key
 from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply
 from gate.serving.hosted import Host
 from gate.serving.misses import Misses
+from gate.serving.pool import Pool
 from gate.serving.session import Session
 from gate.serving.upstream import Upstream
 
@@ -23,7 +24,7 @@ from gate.serving.upstream import Upstream
 class Catalog(Protocol):
     """The server and its models. The first two may block, and are asked only when a call needs them."""
 
-    def server(self) -> Server: ...
+    def servers(self) -> list[Server]: ...
 
     def model(self, name: str, side: Side, cached_only: bool) -> Model: ...
 
@@ -54,7 +55,8 @@ class Backend:
             connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
         )
         self._connect = partial(Upstream, http=self._http, slots=slots, timeout=timeout)
-        self._upstream: Upstream | None = None
+        self._pool: Pool | None = None
+        self.notes: list[str] = []
         self._host = host
         self._hosted = self._connect(host.server) if host else None
         self.misses = Misses(cache) if cache else None
@@ -65,13 +67,13 @@ class Backend:
     async def close(self) -> None:
         await self._http.close()
 
-    async def upstream(self) -> Upstream:
-        if self._upstream is None:
+    async def upstream(self) -> Pool:
+        if self._pool is None:
             async with self._lookup:
-                self._upstream = self._upstream or self._connect(
-                    await asyncio.to_thread(self._catalog.server)
-                )
-        return self._upstream
+                if self._pool is None:
+                    servers = await asyncio.to_thread(self._catalog.servers)
+                    self._pool = Pool([self._connect(server) for server in servers], self.notes)
+        return self._pool
 
     def hosted(self, path: str, headers: Mapping[str, str], model: object, side: Side) -> Upstream | None:
         """The hosted API, if a request is meant for it. A model that the settings name is Ollama's."""
@@ -122,7 +124,7 @@ class Backend:
         try:
             served = await fetch()
             if served.reply:
-                cache.put(key, served.answer)
+                cache.put(key, served.answer, served.reply.message.model_dump_json())
             return served
         finally:
             self._flying.pop(key).set()

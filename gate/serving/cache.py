@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import uuid
 import zlib
 from dataclasses import asdict, dataclass
@@ -11,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from gate.records.messages import objects
+from gate.records.secrets import Secrets
 from gate.records.serving import Server
 
 FORMAT = 1
+_ENTRY = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{32})?")
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ def _number_ids(items: Any, ids: dict[str, int]) -> Any:
 
 
 class ReplyCache:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._grown = False
         self._folder = folder
         # Why replies could not be saved. That costs time on the next run, and changes no verdict.
         self.trouble: str | None = None
@@ -77,7 +82,12 @@ class ReplyCache:
             os.utime(path)
         return answer
 
-    def put(self, key: str, answer: Answer) -> None:
+    def put(self, key: str, answer: Answer, text: str = "") -> None:
+        """`text` is the reply put together, since a stream splits a secret over its chunks."""
+        # Forks can read a repository's caches.
+        if self._secrets.within(text + answer.body.decode(errors="replace")):
+            return
+        self._grown = True
         head = asdict(answer)
         del head["body"]
         path = self._path(key)
@@ -90,6 +100,23 @@ class ReplyCache:
             self.trouble = f"Replies could not be saved in {self._folder}: {error.strerror}."
             with contextlib.suppress(OSError):
                 draft.unlink()
+
+    def trim(self, most_bytes: float) -> None:
+        """Removes the entries that were used least recently. Other files in the folder are not ours."""
+        if not self._grown:
+            return
+        entries = []
+        for path in self._folder.glob("[0-9a-f][0-9a-f]/*"):
+            with contextlib.suppress(OSError):
+                if _ENTRY.fullmatch(path.name):
+                    status = path.stat()
+                    entries.append((status.st_mtime, max(status.st_size, status.st_blocks * 512), path))
+        kept = 0
+        for _, size, path in sorted(entries, reverse=True):
+            kept += size
+            if kept > most_bytes:
+                with contextlib.suppress(OSError):
+                    path.unlink()
 
     def _path(self, key: str) -> Path:
         return self._folder / key[:2] / key

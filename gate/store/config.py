@@ -20,7 +20,7 @@ from gate.records.tools import Fake, ToolSpec
 from gate.store.files import read_text
 
 CONFIG = Path("gate.toml")
-_NOT_IN_THE_FILE = {"base", "baseline", "allow_weakening"}
+_NOT_IN_THE_FILE = {"base", "baseline", "allow_weakening", "shard"}
 _TOOL_KEYS = {key: key for key in ToolSpec.model_fields} | dict.fromkeys(
     ("inputSchema", "input_schema"), "parameters"
 )

@@ -1,6 +1,7 @@
 """The folder that a run writes."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -41,6 +42,16 @@ def write(out: Path, result: Result, reports: dict[str, str]) -> None:
         draft = out / f".{name}.part"
         draft.write_text(text, encoding="utf-8")
         draft.replace(out / name)
+
+
+def join(folders: Sequence[Path], out: Path) -> None:
+    """Gathers the trials of shards, which all replayed the same dataset."""
+    with (out / TRIALS).open("wb") as joined:
+        for folder in folders:
+            with (folder / TRIALS).open("rb") as part:
+                shutil.copyfileobj(part, joined)
+    if folders:
+        shutil.copyfile(folders[0] / DATASET, out / DATASET)
 
 
 def read_result(folder: Path) -> Result:

@@ -25,7 +25,11 @@ class Rule:
 
 
 class Ledger:
-    def __init__(self, rules: dict[str, Rule], runs: int, error_budget: float, has_base: bool) -> None:
+    def __init__(
+        self, rules: dict[str, Rule], runs: int, error_budget: float, has_base: bool, whole: int | None = None
+    ) -> None:
+        """For a shard, `whole` is the number of cases in all the shards."""
+        error_budget *= max(1, len(rules)) / whole if whole else 1
         self.rules = rules
         self.runs = runs
         self.has_base = has_base
@@ -33,7 +37,7 @@ class Ledger:
         # Ordered sets, so that the same outcomes always lead to the same trials, and so to the cache.
         self.unscreened = dict.fromkeys(rules)
         self.suspects: dict[str, None] = {}
-        self.suite_bar = -log(error_budget * SUITE_SHARE)
+        self.suite_bar = -log(error_budget * SUITE_SHARE / (2 if whole else 1))
         self._error_budget = error_budget
         self._fingerprints: dict[tuple[str, int], tuple[Outcome | None, str]] = {}
         # Until it is screened a case counts for the most that it could, which only raises others' bars.

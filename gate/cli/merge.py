@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gate.cli._options import given, setting
+
+
+@click.command("merge")
+@click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path))
+@setting("--out", "DIR", "Where the reports go. [default: gate-report]")
+@setting("--name", "NAME", "The gate's name, for the comment if no shard finished.")
+def command(folders: tuple[Path, ...], **options: Any) -> None:
+    """Join the shards of a run into one verdict and one comment.
+
+    FOLDERS are the shards' --out folders, or folders that hold them. A missing shard is undecided.
+    """
+    from gate.pipeline.merge import merge
+
+    click.get_current_context().exit(merge(folders, given(options)).exit_code)
