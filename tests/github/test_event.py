@@ -38,6 +38,7 @@ def test_a_pull_request(read):
     assert context == Context(
         repository="acme/shop",
         api_url="https://git.example/api/v3",
+        server_url="https://git.example",
         event_name="pull_request",
         pull_request=7,
         head_sha=HEAD,
