@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlencode
 
 import requests
 
@@ -59,10 +60,10 @@ class Api(requests.Session):
             raise Unavailable(reason)
         raise Refused(response.status_code, reason)
 
-    def pages(self, path: str) -> Iterator[Any]:
+    def pages(self, path: str, **query: str) -> Iterator[Any]:
         # Pages go by number, so the token is never sent to an address that a response names.
         for page in range(1, MAX_PAGES + 1):
-            response = self.call("GET", f"{path}?per_page=100&page={page}")
+            response = self.call("GET", f"{path}?{urlencode({**query, 'per_page': 100, 'page': page})}")
             yield from response.json()
             if "next" not in response.links:
                 return

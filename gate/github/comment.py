@@ -3,11 +3,14 @@
 import hashlib
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from gate.errors import Outage
 from gate.github.api import THROTTLE_SECONDS, Api, Refused, Unavailable
 from gate.github.event import Context
+from gate.github.handoff import Origin, pull_requests
 
 ACTIONS_BOT = "github-actions[bot]"
 BACKOFF_SECONDS = (0.5, 1, 2)
@@ -18,7 +21,8 @@ PATIENCE_SECONDS = THROTTLE_SECONDS + 15
 _MARKER = re.compile(r"^<!-- agent-regression-gate id=(\w+) head=(\w*) run=([0-9]{0,20}) -->\s*\Z", re.M)
 _PERMISSION = (
     "Give the job `permissions: pull-requests: write`. "
-    "A pull request from a fork gets a read-only token whatever the workflow asks for."
+    "A pull request from a fork gets a read-only token whatever the workflow asks for: "
+    "post its result with `gate comment`."
 )
 _ADVICE = {401: "Check that GITHUB_TOKEN is valid and has not expired.", 403: _PERMISSION, 404: _PERMISSION}
 
@@ -34,11 +38,33 @@ def post_comment(context: Context, name: str, body: str) -> str | None:
     """Create or update the comment. Returns None, or why it was not posted and what to do. Never raises."""
     if context.pull_request is None:
         return "No comment was posted: this run is not for a pull request. Trigger it on `pull_request`."
+    try:
+        return _exchange(context, lambda api: _post(api, context, name, body))
+    except Outage as outage:
+        return str(outage)
+
+
+def post_for(origin: Origin, context: Context, name: str, body: str) -> str | None:
+    """Post in another run's stead. Returns None, or why no comment is due. Raises Outage if it failed."""
+
+    def post(api: Api) -> str | None:
+        numbers = pull_requests(api, context.repository, origin)
+        if not numbers:
+            return f"No comment was posted: no open pull request is at {origin.head_sha[:7]} any more."
+        if len(numbers) > 1:
+            return "No comment was posted: several pull requests share this branch, and the event names none."
+        update = {"pull_request": numbers[0], "head_sha": origin.head_sha, "run_id": origin.id}
+        return _post(api, context.model_copy(update=update), name, body)
+
+    return _exchange(context, post)
+
+
+def _exchange(context: Context, post: Callable[[Api], str | None]) -> str | None:
     if context.token is None:
-        return "No comment was posted: GITHUB_TOKEN is not set. Set it to `${{ github.token }}`."
+        raise Outage("No comment was posted: GITHUB_TOKEN is not set. Set it to `${{ github.token }}`.")
     try:
         with Api(context.api_url, context.token) as api:
-            return _post_patiently(api, context, name, body)
+            return _patiently(api, post)
     except Refused as error:
         problem = f"{error}. {_ADVICE.get(error.status, 'Read report.md instead.')}"
     except Unavailable as error:
@@ -46,21 +72,21 @@ def post_comment(context: Context, name: str, body: str) -> str | None:
     except Exception as error:
         # A comment never changes the verdict. The error's own text could hold the token.
         problem = f"the exchange failed ({type(error).__name__}). Check GITHUB_API_URL and GITHUB_TOKEN."
-    return f"No comment was posted: {problem}"
+    raise Outage(f"No comment was posted: {problem}")
 
 
-def _post_patiently(api: Api, context: Context, name: str, body: str) -> str | None:
+def _patiently(api: Api, post: Callable[[Api], str | None]) -> str | None:
     # Each try lists the comments anew, so a write whose answer was lost is found and not repeated.
     deadline = time.monotonic() + PATIENCE_SECONDS
     for backoff in BACKOFF_SECONDS:
         try:
-            return _post(api, context, name, body)
+            return post(api)
         except Unavailable as error:
             wait = max(backoff, error.wait)
             if time.monotonic() + wait > deadline:
                 raise
             time.sleep(wait)
-    return _post(api, context, name, body)
+    return post(api)
 
 
 def _post(api: Api, context: Context, name: str, body: str) -> str | None:
@@ -75,10 +101,8 @@ def _post(api: Api, context: Context, name: str, body: str) -> str | None:
         api.call("POST", thread, payload)
         return None
     if newer := next((posted for posted in ours if _is_newer(api, context, posted)), None):
-        return (
-            f"No comment was posted: the one there is about a newer commit, {newer.head_sha[:7]}. "
-            "Read report.md for this commit's result."
-        )
+        what = "run" if newer.head_sha == context.head_sha else f"commit, {newer.head_sha[:7]}"
+        return f"No comment was posted: the one there is about a newer {what}. This run's is in report.md."
     try:
         api.call("PATCH", f"{issues}/comments/{ours[0].id}", payload)
     except Refused as error:
@@ -117,13 +141,10 @@ def _login(api: Api, authors: set[str]) -> str:
 
 
 def _is_newer(api: Api, context: Context, posted: _Posted) -> bool:
-    if not posted.head_sha or not context.head_sha or posted.head_sha == context.head_sha:
-        return False
-    with suppress(Refused, LookupError, TypeError):
-        tip = api.call("GET", f"/repos/{context.repository}/pulls/{context.pull_request}").json()["head"][
-            "sha"
-        ]
-        if tip in (posted.head_sha, context.head_sha):
-            return bool(tip == posted.head_sha)
+    if posted.head_sha and context.head_sha and posted.head_sha != context.head_sha:
+        with suppress(Refused, LookupError, TypeError):
+            pull = api.call("GET", f"/repos/{context.repository}/pulls/{context.pull_request}").json()
+            if (tip := pull["head"]["sha"]) in (posted.head_sha, context.head_sha):
+                return bool(tip == posted.head_sha)
     # Run ids rise with each push, and a rerun keeps its id.
     return context.run_id is not None and posted.run_id > context.run_id

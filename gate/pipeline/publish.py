@@ -1,6 +1,7 @@
 """Puts a result where people will see it."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from gate.github.event import Context
 from gate.pipeline.console import say, secrets
 from gate.records.results import Result
 from gate.records.settings import Settings
+from gate.report.annotations import annotations
+from gate.report.html import html
+from gate.report.junit import junit
 from gate.report.markdown import markdown
 from gate.report.terminal import terminal
 from gate.store import runs
@@ -24,7 +28,7 @@ def published_failures(settings: Callable[[], Settings], context: Context | None
         yield
     except (Exception, KeyboardInterrupt) as error:
         failure, known = GateError.of(error), settings()
-        result = Result(verdict="undecided", error=str(failure), name=known.name)
+        result = Result(verdict="undecided", error=str(failure), name=known.name, dataset=str(known.dataset))
         publish(result, known.out, None if known.shard else context)
         raise failure from error
 
@@ -33,9 +37,18 @@ def publish(result: Result, out: Path, context: Context | None) -> None:
     if context:
         result = result.model_copy(update={"commit": context.head_sha, "run_url": context.run_url})
     result = secrets().masked(result)
-    body = markdown(result)
+    body = markdown(result, context.run_url if context else None)
+    # `gate merge` speaks for the shards.
+    commands = "" if result.shard else annotations(result, _from_top(result.dataset))
+    reports: dict[str, Iterable[str]] = {
+        "report.md": [body],
+        # A run without cases may have stopped before it cleared an earlier run's trials away.
+        "report.html": html(result, runs.trial_lines(out) if result.cases else []),
+        "junit.xml": [junit(result)],
+        "annotations.txt": [commands],
+    }
     try:
-        runs.write(out, result, {"report.md": body})
+        runs.write(out, result, reports)
     except OSError:
         # If the disk is what stopped the gate, the pull request still has to hear of it.
         if not result.error or result.cases:
@@ -44,7 +57,7 @@ def publish(result: Result, out: Path, context: Context | None) -> None:
         click.echo(terminal(result))
     if result.error and result.cases:
         say(result.error)
-    # `gate merge` speaks for the shards.
+    _tell_the_job(body, commands)
     if (
         context
         and context.pull_request
@@ -52,3 +65,25 @@ def publish(result: Result, out: Path, context: Context | None) -> None:
         and (trouble := post_comment(context, result.name, body))
     ):
         say(trouble)
+
+
+def _tell_the_job(body: str, commands: str) -> None:
+    """Our action unsets the variable, and does this itself."""
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        click.echo(commands, nl=False)
+        try:
+            with Path(summary).open("a", encoding="utf-8") as file:
+                file.write(f"\n{body}")
+        except OSError as error:
+            say(f"No job summary was written: {GateError.of(error)}")
+
+
+def _from_top(dataset: str | None) -> str | None:
+    """The dataset's path as GitHub knows it. In a container, GITHUB_WORKSPACE names the host's folder."""
+    if dataset is None:
+        return None
+    here, path = Path.cwd(), Path(dataset).resolve()
+    # Without git, actions/checkout unpacks an archive into the workspace.
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or here).resolve()
+    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), workspace)
+    return path.relative_to(top).as_posix() if path.is_relative_to(top) else None

@@ -1,72 +1,179 @@
-"""The pull request comment."""
+"""The pull request comment. Every string and number of the result is untrusted."""
 
-import re
+from typing import get_args
+from urllib.parse import quote
 
-from gate.records.results import RED, CaseResult, Example, Result
-from gate.records.text import clip
+from gate.records.results import RED, CaseResult, Change, Result
+from gate.records.trials import Aspect
 from gate.report import words
+from gate.report.gfm import block, code, fit, folded, row, size
+from gate.report.groups import by_cause
 
-# GitHub takes 65,536 characters.
+# GitHub takes 65,536 characters. The sections' own limits add up to less, and the table gets the rest.
 MAX_BYTES = 60_000
+_RED_BYTES = 24_000
+_LIST_BYTES = 2_500
+_OPEN_GROUPS = 3
+_OPEN_ROWS = 10
+_LONGEST_REPLAY = 600
+_MARKS = {"regressed": "❌", "failing": "❌", "undecided": "⚠️", "waived": "⏸️", "flaky": "🟡"}
 
 
-def code(text: str, limit: int = 300) -> str:
-    """A code span, in which mentions, links and HTML are inert."""
-    line = clip(text, limit) or " "
-    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
-    return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
-
-
-def block(lines: list[str], language: str = "text") -> str:
-    text = "\n".join(lines)
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def markdown(result: Result) -> str:
+def markdown(result: Result, run_url: str | None = None) -> str:
+    """`run_url` becomes a link, so it comes from the caller and not from the result."""
     mark = {"pass": "✅", "regression": "❌", "undecided": "⚠️"}[result.verdict]
-    top = [f"### {mark} {words.headline(result)}"]
-    for heading, group in words.weakening_groups(result.weakenings, result.weakening_allowed):
-        top += [f"**{heading}**", "\n".join(f"- {code(weakening.text)}" for weakening in group[:20])]
-    if result.drift:
-        top += [f"**{words.DRIFT}**", "\n".join(f"- {code(line, 400)}" for line in result.drift[:20])]
-    top += [code(note, 1000) for note in filter(None, [result.error, *result.notes])]
+    name = "" if result.name == "gate" else f" · {code(result.name, 64)}"
     cases = words.worst_first(result)
-    top += [_explained(case, case.example) for case in cases[:5] if case.example and case.status in RED]
-    end = " ".join([*words.figures(result), words.cost(result)])
-    rows = (
-        ["| Case | Status | Passed (95% interval) | Base | Failed on |", "|---|---|---|---|---|"]
-        if cases
-        else []
-    )
-    room = MAX_BYTES - 500 - len("\n\n".join([*top, end]).encode())
-    for shown, case in enumerate(cases):
-        room -= len(_row(case).encode()) + 1
-        if room < 0:
-            rows += ["", f"{len(cases) - shown:,} more cases are in result.json."]
+    top = [
+        f"### {mark} {words.headline(result)}{name}",
+        *_warnings(result),
+        *_regressions([case for case in cases if case.status in RED]),
+        *_unsettled("Undecided", [case for case in cases if case.status == "undecided"]),
+        *_unsettled("Flaky", [case for case in cases if case.status == "flaky"]),
+    ]
+    end = _footer(result, run_url)
+    room = MAX_BYTES - size("\n\n".join([*top, *end]))
+    return "\n\n".join([*top, *_tables(cases, room), *end]) + "\n"
+
+
+def _warnings(result: Result) -> list[str]:
+    parts = []
+    for heading, group in words.weakening_groups(result.weakenings, result.weakening_allowed):
+        parts.append(f"**{heading}**\n{_bullets([weakening.text for weakening in group])}")
+    if result.drift:
+        parts.append(f"**{words.DRIFT}**\n{_bullets(result.drift)}")
+    if result.error:
+        lines = result.error.splitlines()
+        # A traceback says most at its end.
+        parts.append(block(lines if len(lines) <= 7 else [*lines[:3], "…", *lines[-3:]]))
+    if result.notes:
+        parts.append(f"**Notes**\n{_bullets(result.notes, 2 * _LIST_BYTES)}")
+    return parts
+
+
+def _bullets(texts: list[str], room: int = _LIST_BYTES) -> str:
+    return fit(texts, lambda text: f"- {code(text, 500)}", room, most=10)
+
+
+def _regressions(cases: list[CaseResult]) -> list[str]:
+    groups, room = by_cause(cases), _RED_BYTES
+    shown: list[str] = []
+    for text in map(_group, groups[:12]):
+        if (room := room - size(text)) < 0:
             break
-        rows.append(_row(case))
-    return "\n\n".join([*top, "\n".join(rows), end]) + "\n"
+        shown.append(text)
+    parts, more = shown[:_OPEN_GROUPS], shown[_OPEN_GROUPS:]
+    if more:
+        hidden = sum(map(len, groups[_OPEN_GROUPS : len(shown)]))
+        parts.append(folded(f"{words.count(hidden, 'more case')}, with other causes", "\n\n".join(more)))
+    if left := sum(map(len, groups[len(shown) :])):
+        parts.append(f"`report.html` explains {words.count(left, 'more red case')}.")
+    return parts
 
 
-def _explained(case: CaseResult, example: Example) -> str:
-    parts = [f"#### {code(case.id)} is {case.status}", code(example.reason)]
-    if example.passing_path is not None and example.passing_path != example.path:
-        parts.append(
-            block([f"failing: {words.path(example.path)}", f"passing: {words.path(example.passing_path)}"])
-        )
-    for change in (example.changes or [])[:2]:
-        parts += [f"The model saw a change in {code(change.what)}:", block(change.diff, "diff")]
-    return "\n\n".join([*parts, block([example.replay or ""], "sh")])
+def _group(cases: list[CaseResult]) -> str:
+    first, *alike = cases
+    example = first.example
+    changes = (example.changes or []) if example else []
+    parts = [f"#### {_title(first)}", *_reason(first)]
+    if changes:
+        parts.append(fit(changes, _change, 8_000, most=2, gap="\n\n"))
+    elif example and (sentence := words.no_change(example)):
+        parts.append(f"**Cause:** {sentence}")
+    parts += _evidence(first)
+    if alike:
+        how = "with the same cause" if changes else "of the same kind"
+        others = fit(alike, _alike, 4_000, most=10, gap="\n\n")
+        parts.append(folded(f"<b>{words.count(len(alike), 'more case')} {how}</b>", others))
+    return "\n\n".join(parts)
 
 
-def _row(case: CaseResult) -> str:
-    head = words.rate(case.passed, case.trials, case.interval)
-    cells = (
-        code(case.id),
-        case.status,
-        head,
-        words.rate(case.base_passed, case.base_trials, case.base_interval),
-        words.failures(case),
+def _alike(case: CaseResult) -> str:
+    return "\n\n".join([_title(case), *_reason(case), *_evidence(case)])
+
+
+def _title(case: CaseResult) -> str:
+    return (
+        f"{code(case.id, 100)} {'regressed' if case.status == 'regressed' else 'fails'}: {words.rates(case)}"
     )
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _reason(case: CaseResult) -> list[str]:
+    return [f"**Reason:** {code(case.example.reason)}"] if case.example else []
+
+
+def _change(change: Change) -> str:
+    diff = block(change.diff[:13], "diff", 250)
+    # Only wide scripts get here: fewer lines are better than no cause.
+    diff = diff if size(diff) < 6_000 else block([*change.diff[:4], "…"], "diff", 250)
+    return f"**Cause:** the model saw a change in {code(change.what, 120)}\n{diff}"
+
+
+def _evidence(case: CaseResult) -> list[str]:
+    lines = words.paths(case.example) if case.example else []
+    lines += [f"Red because: {case.why}"] if case.why else []
+    parts = [block(lines)] if lines else []
+    if replay := case.example and case.example.replay:
+        # A command that is cut short would do something else.
+        whole = len(words.visible(replay)) <= _LONGEST_REPLAY
+        parts.append(block([replay], "sh", _LONGEST_REPLAY) if whole else "`report.html` has the command.")
+    return parts
+
+
+def _unsettled(heading: str, cases: list[CaseResult]) -> list[str]:
+    def line(case: CaseResult) -> str:
+        reason = case.example.reason if case.example else case.why
+        return f"- {code(case.id, 100)} {words.rates(case)}" + (f": {code(reason, 200)}" if reason else "")
+
+    return [f"**{heading}**\n{fit(cases, line, _LIST_BYTES, most=5)}"] if cases else []
+
+
+def _tables(cases: list[CaseResult], room: int) -> list[str]:
+    split = min(_OPEN_ROWS, sum(case.status not in words.GREEN for case in cases))
+    based = any(case.base_trials for case in cases)
+    parts = [_table(cases[:split], based, room // 2)] if split else []
+    if rest := cases[split:]:
+        kind = "passing " if rest[0].status in words.GREEN else "more "
+        room -= sum(map(size, parts)) + 200
+        parts.append(
+            folded(f"Pass rates of {words.count(len(rest), kind + 'case')}", _table(rest, based, room))
+        )
+    return parts
+
+
+def _table(cases: list[CaseResult], based: bool, room: int) -> str:
+    aspects = get_args(Aspect) if any(case.failures for case in cases) else ()
+
+    def line(case: CaseResult) -> str:
+        base = words.rate(case.base_passed, case.base_trials, case.base_interval)
+        failed = (case.failures.get(aspect) for aspect in aspects)
+        return row(
+            [
+                code(case.id, 100),
+                f"{_MARKS.get(case.status, '✅')} {case.status}",
+                *[base] * based,
+                words.rate(case.passed, case.trials, case.interval),
+                *(
+                    f"{words.number(trials)} failed" if trials else "ok" if case.trials else ""
+                    for trials in failed
+                ),
+            ]
+        )
+
+    titles = ["Case", "Status", *["Base"] * based, "Passed (95% interval)", *map(str.title, aspects)]
+    header = f"{row(titles)}\n{row(['---'] * len(titles))}\n"
+    return header + fit(cases, line, room - size(header), most=len(cases))
+
+
+def _footer(result: Result, run_url: str | None) -> list[str]:
+    facts = [f"Commit {code(result.commit[:7])}"] if result.commit else []
+    if base := result.base:
+        facts.append(f"base {code(base[:7] if base.isalnum() else base, 60)}")
+    facts += [
+        code(f"{model.name[:60]} {(model.digest or '').removeprefix('sha256:')[:12]}", 80)
+        for model in result.models[:3]
+    ]
+    facts += [f"Ollama {code(result.ollama, 20)}"] if result.ollama else []
+    facts += [f"[the run and its reports]({quote(run_url, safe=':/')})"] if run_url else []
+    lines = [" ".join(words.figures(result)), words.cost(result) if result.cases else "", " · ".join(facts)]
+    return [f"<sub>{'<br>'.join(filter(None, lines))}</sub>"] if any(lines) else []

@@ -1,15 +1,17 @@
 """The report for a terminal or a job log."""
 
 import re
+from collections import Counter
 
 import click
 from tabulate import tabulate
 
-from gate.records.results import CaseResult, Example, Result, Weakening
+from gate.records.results import RED, CaseResult, Result, Weakening
 from gate.records.text import as_text, call_text, clip, count
 from gate.records.traces import ToolCall, Trace
 from gate.records.trials import Trial
 from gate.report import words
+from gate.report.groups import by_cause
 
 _COLOURS = {
     "regressed": "red",
@@ -18,20 +20,27 @@ _COLOURS = {
     "waived": "yellow",
     "flaky": "yellow",
 }
-_MOST_EXPLAINED = 20
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_MOST_ROWS = 30
+_MOST_EXPLAINED = 8
+_MOST_ALIKE = 5
 
 
 def plain(text: str) -> str:
     """Text that can neither drive a terminal nor issue a command to a CI runner."""
-    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    text = words.visible(text)
     return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", re.sub(r"##(?=(vso)?\[)", "## ", text))
 
 
 def terminal(result: Result) -> str:
     cases = words.worst_first(result)
-    blocks = [*_weakenings(result.weakenings, result.weakening_allowed), _table(cases)]
-    blocks += [plain(_explained(case, case.example)) for case in cases[:_MOST_EXPLAINED] if case.example]
+    blocks = [*_weakenings(result.weakenings, result.weakening_allowed), _table(cases[:_MOST_ROWS])]
+    if rest := Counter(case.status for case in cases[_MOST_ROWS:]):
+        blocks[-1] += f"\n… and {', '.join(f'{n:,} {status}' for status, n in rest.items())}: see report.html"
+    groups = by_cause([case for case in cases if case.status in RED])
+    groups += by_cause([case for case in cases if case.status not in RED and case.example])
+    blocks += [plain(_explained(group)) for group in groups[:_MOST_EXPLAINED]]
+    if unexplained := sum(map(len, groups[_MOST_EXPLAINED:])):
+        blocks.append(f"report.html explains {count(unexplained, 'more case')}.")
     blocks += [drifted(result.drift)] if result.drift else []
     blocks += [plain(note) for note in result.notes]
     colour = {"pass": "green", "regression": "red", "undecided": "yellow"}[result.verdict]
@@ -81,7 +90,7 @@ def _weakenings(weakenings: list[Weakening], allowed: bool) -> list[str]:
 
 def _table(cases: list[CaseResult]) -> str:
     columns = {
-        "case": [plain(case.id) for case in cases],
+        "case": [plain(clip(case.id, 80)) for case in cases],
         "status": [click.style(case.status, fg=_COLOURS.get(case.status, "green")) for case in cases],
         "passed (95% interval)": [words.rate(case.passed, case.trials, case.interval) for case in cases],
     }
@@ -94,14 +103,14 @@ def _table(cases: list[CaseResult]) -> str:
     return tabulate(columns, "keys", disable_numparse=True)
 
 
-def _explained(case: CaseResult, example: Example) -> str:
-    lines = [f"{case.id} is {case.status}" + (f": {case.why}" if case.why else "")]
-    lines.append(f"Trial {example.trial}, {example.category}: {example.reason}")
-    if example.passing_path is not None and example.passing_path != example.path:
+def _explained(group: list[CaseResult]) -> str:
+    first, *alike = group
+    lines = words.explanation(first)
+    if alike:
+        lines.append(f"{count(len(alike), 'more case')} like it:")
         lines += [
-            f"Failing run: {words.path(example.path)}",
-            f"Passing run: {words.path(example.passing_path)}",
+            f"  {clip(case.id, 80)}: {clip(case.example.reason if case.example else case.why or '')}"
+            for case in alike[:_MOST_ALIKE]
         ]
-    for change in example.changes or []:
-        lines += [f"The model saw a change in {change.what}:", *(f"  {line}" for line in change.diff)]
-    return "\n  ".join(filter(None, [*lines, words.no_change(example), f"Replay it: {example.replay}"]))
+        lines += ["  …"] * (len(alike) > _MOST_ALIKE)
+    return "\n  ".join(lines)

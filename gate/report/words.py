@@ -1,27 +1,59 @@
-"""The sentences that every report shares."""
+"""The sentences that every report shares. A result can come from a fork, so any number may be absurd."""
 
+import re
 from collections import Counter
 from typing import get_args
 
 from gate.records.results import CaseResult, Example, Result, Shift, Status, Weakening
-from gate.records.text import count
 from gate.records.trials import Aspect
 
 ORDER: tuple[Status, ...] = get_args(Status)
+GREEN: tuple[Status, ...] = ("fixed", "new", "passing")
 DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
+NO_CHANGE = "The model saw no change before the runs parted, so look at the agent's own code."
+_LARGEST = 10**12
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def visible(text: str) -> str:
+    """Spells out the characters that drive a terminal, reorder a line or are illegal in XML."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def number(value: float, style: str = ",") -> str:
+    return format(value, style) if 0 <= value < _LARGEST else "?"
+
+
+def count(value: int, noun: str) -> str:
+    return f"{number(value)} {noun}{'' if value == 1 else 's'}"
 
 
 def headline(result: Result) -> str:
+    """Holds no text from the result."""
     verdict = {"pass": "Passed", "regression": "Failed", "undecided": "Undecided"}[result.verdict]
     if shard := result.shard:
-        verdict += f" (shard {shard.index} of {shard.of})"
+        verdict += f" (shard {number(shard.index)} of {number(shard.of)})"
     if not result.cases:
         return f"{verdict}: {'the gate could not run' if result.error else 'no cases'}"
-    counts = Counter(case.status for case in result.cases)
-    parts = ", ".join(f"{counts[status]:,} {status}" for status in ORDER if counts[status])
-    broken = not result.weakening_allowed and any(weakening.breaks for weakening in result.weakenings)
-    reasons = "the dataset was weakened; " * broken + "the fake tools have drifted; " * bool(result.drift)
-    return f"{verdict}: {reasons}{parts} of {count(len(result.cases), 'case')}"
+    counts = Counter("passing" if case.status in GREEN else case.status for case in result.cases)
+    worst, *others = (status for status in ORDER if counts[status])
+    if worst in ("waived", "flaky") and counts["passing"]:
+        worst, others = "passing", [worst, *others]
+    parts = [f"{counts[worst]:,} of {count(len(result.cases), 'case')} {worst}"]
+    parts += [f"{counts[status]:,} {status}" for status in others if status != "passing"]
+    reasons = {
+        "the dataset was weakened; ": breaches(result),
+        "the fake tools have drifted; ": result.drift,
+        "the run did not finish; ": result.error and not counts["undecided"],
+    }
+    return f"{verdict}: {''.join(reason for reason, holds in reasons.items() if holds)}{', '.join(parts)}"
+
+
+def breaches(result: Result) -> list[Weakening]:
+    """The weakenings that turn the gate red."""
+    return [weakening for weakening in result.weakenings if weakening.breaks and not result.weakening_allowed]
 
 
 def worst_first(result: Result) -> list[CaseResult]:
@@ -45,32 +77,53 @@ def weakening_groups(weakenings: list[Weakening], allowed: bool) -> list[tuple[s
     return [group for group in groups if group[1]]
 
 
-def rate(passed: int, trials: int, interval: tuple[float, float]) -> str:
-    return f"{passed}/{trials} ({interval[0] * 100:.0f}-{interval[1]:.0%})" if trials else "not run"
+def rate(passed: int, trials: int, interval: tuple[float, float] | None = None) -> str:
+    if not trials:
+        return "not run"
+    spread = f" ({number(interval[0] * 100, '.0f')}-{number(interval[1], '.0%')})" if interval else ""
+    return f"{number(passed)}/{number(trials)}{spread}"
+
+
+def rates(case: CaseResult) -> str:
+    head = f"passed {rate(case.passed, case.trials)}" if case.trials else "not run"
+    return f"{head}, base {rate(case.base_passed, case.base_trials)}" if case.base_trials else head
+
+
+def explanation(case: CaseResult) -> list[str]:
+    """All that is known of a case, as lines of plain text."""
+    lines = [f"{case.id} is {case.status}: {rates(case)}" + (f"; {case.why}" if case.why else "")]
+    if (example := case.example) is None:
+        return lines
+    lines += [f"Trial {number(example.trial)}, {example.category}: {example.reason}", *paths(example)]
+    for change in example.changes or []:
+        lines += [f"The model saw a change in {change.what}:", *(f"  {line}" for line in change.diff)]
+    return list(filter(None, [*lines, no_change(example), example.replay and f"Replay it: {example.replay}"]))
 
 
 def failures(case: CaseResult) -> str:
     return ", ".join(
-        f"{aspect} {case.failures[aspect]}" for aspect in get_args(Aspect) if aspect in case.failures
+        f"{aspect} {number(case.failures[aspect])}" for aspect in get_args(Aspect) if aspect in case.failures
     )
 
 
-def path(calls: list[str]) -> str:
-    return " > ".join(calls) or "no tool call"
+def paths(example: Example) -> list[str]:
+    """The tool calls of a failing run beside those of a passing one, if they differ."""
+    if example.passing_path is None or example.passing_path == example.path:
+        return []
+    runs = {"Failing": example.path, "Passing": example.passing_path}
+    return [f"{name} run: {' > '.join(calls) or 'no tool call'}" for name, calls in runs.items()]
 
 
 def no_change(example: Example) -> str | None:
-    if example.changes == []:
-        return "The model saw no change before the runs parted, so look at the agent's own code."
-    return None
+    return NO_CHANGE if example.changes == [] else None
 
 
 def figures(result: Result) -> list[str]:
     if (suite := result.suite) is None:
         return []
-    ks = sorted({1, len(suite.pass_hat_k)})
-    hats = ", ".join(f"pass^{k} {suite.pass_hat_k[k - 1]:.0%}" for k in ks)
-    sentences = [f"Over the first {count(suite.runs, 'run')} of each case: {hats}."]
+    ks = sorted({1, len(suite.pass_hat_k)}) if suite.pass_hat_k else []
+    hats = ", ".join(f"pass^{k} {number(suite.pass_hat_k[k - 1], '.0%')}" for k in ks)
+    sentences = [f"Over the first {count(suite.runs, 'run')} of each case: {hats}."] if hats else []
     shifts = [
         _shift("pass rate", suite.pass_rate, ".0%"),
         _shift("tokens", suite.tokens, ",.0f"),
@@ -83,7 +136,7 @@ def figures(result: Result) -> list[str]:
         )
     if suite.blind_above is not None:
         sentences.append(
-            f"Had one reliable case fallen to a pass rate above {suite.blind_above:.0%}, "
+            f"Had one reliable case fallen to a pass rate above {number(suite.blind_above, '.0%')}, "
             "this run would probably have missed it."
         )
     return sentences
@@ -94,13 +147,16 @@ def cost(result: Result) -> str:
     saved = f", saving {duration(spent.saved_seconds)}" if spent.saved_seconds >= 1 else ""
     return (
         f"{count(spent.trials, 'trial')} in {duration(spent.seconds)}. "
-        f"{count(spent.model_calls, 'model call')}, and {spent.cached_calls:,} answered by the cache{saved}."
+        f"{count(spent.model_calls, 'model call')}, "
+        f"and {number(spent.cached_calls)} answered by the cache{saved}."
     )
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 60 else "{} min {} s".format(*divmod(round(seconds), 60))
+    if 60 <= seconds < _LARGEST:
+        return "{:,} min {} s".format(*divmod(round(seconds), 60))
+    return f"{number(seconds, '.1f')} s"
 
 
 def _shift(name: str, shift: Shift | None, style: str) -> str | None:
-    return f"{name} {shift.base:{style}} → {shift.head:{style}}" if shift else None
+    return f"{name} {number(shift.base, style)} → {number(shift.head, style)}" if shift else None

@@ -1,7 +1,7 @@
 """The folder that a run writes."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,7 +17,9 @@ from gate.store.files import read_text
 RESULT = "result.json"
 TRIALS = "trials.jsonl"
 DATASET = "replayed.jsonl"
-REPORTS = ("report.md", "report.html", "junit.xml")
+REPORTS = ("report.md", "report.html", "junit.xml", "annotations.txt")
+# Several times what 5,000 failing cases take.
+MAX_UPLOADED_BYTES = 32 << 20
 
 
 def clear(out: Path) -> None:
@@ -35,13 +37,20 @@ def keep_dataset(out: Path, dataset: Dataset) -> None:
     (out / DATASET).write_text("".join(lines), encoding="utf-8")
 
 
-def write(out: Path, result: Result, reports: dict[str, str]) -> None:
+def write(out: Path, result: Result, reports: Mapping[str, Iterable[str]]) -> None:
+    """Each report comes in pieces, so that a large one is never held whole."""
     _make(out)
     # result.json comes last: when it is there, so is the rest.
-    for name, text in {**reports, RESULT: result.model_dump_json(indent=1) + "\n"}.items():
+    for name, pieces in {**reports, RESULT: [result.model_dump_json(indent=1), "\n"]}.items():
         draft = out / f".{name}.part"
-        draft.write_text(text, encoding="utf-8")
+        with draft.open("w", encoding="utf-8") as file:
+            file.writelines(pieces)
         draft.replace(out / name)
+
+
+def trial_lines(out: Path) -> Iterator[bytes]:
+    with (out / TRIALS).open("rb") as file:
+        yield from file
 
 
 def join(folders: Sequence[Path], out: Path) -> None:
@@ -62,6 +71,16 @@ def read_result(folder: Path) -> Result:
         return Result.model_validate_json(read_text(path))
     except ValidationError as error:
         raise BadInput(f"{path} is damaged, or from a newer release: {explain(error)[0]}") from None
+
+
+def read_uploaded(folder: Path) -> Result:
+    """The result in an artifact, which may be anyone's work."""
+    path = folder / RESULT
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        raise BadInput(f"{path} is not a plain file, so no run of the gate wrote it.")
+    if path.exists() and path.stat().st_size > MAX_UPLOADED_BYTES:
+        raise BadInput(f"{path} is larger than the limit of {MAX_UPLOADED_BYTES >> 20} MB. Read report.md.")
+    return read_result(folder)
 
 
 def _make(out: Path) -> None:

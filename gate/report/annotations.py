@@ -1,0 +1,57 @@
+"""Workflow commands that mark the dataset's lines in a pull request."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gate.records.results import RED, Result
+from gate.records.text import clip
+from gate.report import words
+from gate.report.terminal import plain
+
+# GitHub shows 10 of each severity for a step, and 4,096 UTF-16 units of each.
+_MOST = 10
+_LONGEST = 2_000
+
+
+class _Annotation(NamedTuple):
+    severity: str
+    line: int | None
+    title: str
+    message: str
+
+
+def annotations(result: Result, path: str | None) -> str:
+    """`path` is the dataset's, from the top of the repository, or None if it lies outside."""
+    commands, seen = [], Counter[str]()
+    for severity, line, title, message in _found(result):
+        seen[severity] += 1
+        if seen[severity] <= _MOST:
+            fields = {"file": path, "line": path and line, "title": plain(clip(title, 120))}
+            listed = ",".join(f"{key}={_property(str(value))}" for key, value in fields.items() if value)
+            commands.append(f"::{severity} {listed}::{_data(plain(message[:_LONGEST])[:_LONGEST])}\n")
+    return "".join(commands)
+
+
+def _found(result: Result) -> Iterator[_Annotation]:
+    if result.dataset and result.error:
+        for problem in re.finditer(rf"(?m)^{re.escape(result.dataset)}:([0-9]{{1,9}}): (.*)", result.error):
+            yield _Annotation("error", int(problem[1]), "The dataset did not load", problem[2])
+    for weakening in result.weakenings:
+        severity = "error" if weakening.breaks and not result.weakening_allowed else "warning"
+        # The others are about settings, not about the dataset.
+        if weakening.case or weakening.line:
+            yield _Annotation(severity, weakening.line, "This weakens the gate", weakening.text)
+    for case in words.worst_first(result):
+        if case.status in RED:
+            message = "\n".join(words.explanation(case))
+            yield _Annotation("error", case.line, f"{case.status.title()}: {case.id}", message)
+
+
+def _data(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

@@ -1,0 +1,84 @@
+"""report.html: one file that needs no network, and that the browser fills from the data inside it."""
+
+import json
+import re
+import zlib
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+
+from gate.records.results import Result
+from gate.report import words
+
+# Opening a case unpacks only the chunks that hold its trials.
+_CHUNK_BYTES = 256 << 10
+# A trial's own "case" comes before anything that the agent wrote.
+_CASE = re.compile(rb'"case": ?("(?:[^"\\]|\\.)*")')
+
+
+def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
+    """In pieces. The lines of trials.jsonl are packed as they are: parsing them would cost far more."""
+    style, body = _asset("page.css"), _asset("page.html")
+    script = _asset("dom.js") + _asset("trial.js") + _asset("cases.js")
+    policy = (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    headline = escape(words.headline(result))
+    yield (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{headline}</title>\n<style>{style}</style></head>\n"
+        f'<body><header><h1 class="{result.verdict}">{headline}</h1></header>\n{body}'
+    )
+    yield _data("result", result.model_dump_json(exclude_none=True))
+    yield _data("words", json.dumps(_sentences(result)))
+    yield from _chunks(trial_lines)
+    yield f"<script>{script}</script></body></html>\n"
+
+
+def _sentences(result: Result) -> dict[str, object]:
+    groups = words.weakening_groups(result.weakenings, result.weakening_allowed)
+    lists = [(heading, [weakening.text for weakening in group]) for heading, group in groups]
+    lists += [(words.DRIFT, result.drift), ("Notes", result.notes)]
+    return {
+        "order": words.ORDER,
+        "lists": [(heading, items) for heading, items in lists if items],
+        "figures": [*words.figures(result), words.cost(result)] if result.cases else [],
+        "no_change": words.NO_CHANGE,
+    }
+
+
+def _chunks(lines: Iterable[bytes]) -> Iterator[str]:
+    held, cases = bytearray(), set[bytes]()
+    for line in lines:
+        if found := _CASE.search(line):
+            held += line
+            cases.add(found[1])
+        if len(held) >= _CHUNK_BYTES:
+            yield _chunk(held, cases)
+            held, cases = bytearray(), set()
+    if held:
+        yield _chunk(held, cases)
+
+
+def _chunk(lines: bytearray, cases: set[bytes]) -> str:
+    ids = escape(b",".join(sorted(cases)).decode(errors="replace"))
+    packed = b64encode(zlib.compress(lines, 3)).decode()
+    return f'<script type="text/plain" data-cases="[{ids}]">{packed}</script>\n'
+
+
+def _data(name: str, text: str) -> str:
+    inert = text.replace("<", "\\u003c")
+    return f'<script type="application/json" id="{name}">{inert}</script>\n'
+
+
+def _asset(name: str) -> str:
+    return (files("gate.report") / "page" / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
