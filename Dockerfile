@@ -4,7 +4,7 @@ ARG BASE=docker.io/library/debian:bookworm-slim
 FROM ${BASE} AS system
 # hadolint ignore=DL3008
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates libcurl3-gnutls python3 tini \
+ && apt-get install -y --no-install-recommends ca-certificates libcurl3-gnutls python3-venv tini \
  && apt-get clean && rm -rf /var/lib/apt/lists/*
 ENV PATH=/opt/venv/bin:/opt/ollama/bin:$PATH
 
@@ -12,7 +12,7 @@ ENV PATH=/opt/venv/bin:/opt/ollama/bin:$PATH
 FROM system AS dependencies
 # hadolint ignore=DL3008
 RUN apt-get update \
- && apt-get install -y --no-install-recommends git python3-venv \
+ && apt-get install -y --no-install-recommends git \
  && rm -rf /var/lib/apt/lists/* \
  && rm -f /usr/lib/git-core/git-daemon /usr/lib/git-core/git-http-* /usr/lib/git-core/git-imap-send \
           /usr/lib/git-core/git-shell /usr/lib/git-core/scalar
@@ -25,7 +25,8 @@ RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
 
 FROM dependencies AS ollama
 WORKDIR /src
-COPY gate/__init__.py gate/errors.py gate/
+# Only what the installer needs, so that other edits keep this layer.
+COPY gate/errors.py gate/
 COPY gate/serving/__init__.py gate/serving/install.py gate/serving/locks.py gate/serving/
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
     python -m gate.serving.install /opt/ollama
@@ -35,6 +36,10 @@ COPY . /src
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
     pip install --no-cache-dir --no-deps --prefix /package /src
 
+# The agent's dependencies get an environment, and a pip, of their own.
+FROM dependencies AS trimmed
+RUN pip uninstall -y pip
+
 FROM system
 # git is copied, not installed: its package brings Perl, which nothing here runs.
 COPY --from=dependencies /usr/bin/git /usr/bin/git
@@ -43,10 +48,9 @@ COPY --from=dependencies /usr/share/git-core /usr/share/git-core
 # The repository is a mount, and git refuses one that another user owns.
 RUN git config --system safe.directory '*' && install -d -m 1777 /cache
 COPY --from=ollama /opt/ollama /opt/ollama
-COPY --from=dependencies /opt/venv /opt/venv
+COPY --from=trimmed /opt/venv /opt/venv
 COPY --from=package /package /opt/venv
 COPY entrypoint.py /opt/entrypoint.py
 ENV GATE_HOME=/cache OLLAMA_NO_CLOUD=1 LANG=C.UTF-8
 WORKDIR /work
-# As process 1 the gate would miss signals that it has no handler for, and inherit every orphan.
-ENTRYPOINT ["tini", "-s", "--", "python", "-I", "/opt/entrypoint.py"]
+ENTRYPOINT ["/opt/venv/bin/python", "-I", "/opt/entrypoint.py"]

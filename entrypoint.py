@@ -1,10 +1,59 @@
-"""The container's entry point: become the owner of the mounted repository, then become `gate`."""
+"""The container's entry point: become the repository's owner, set the agent up, then become `gate`.
 
+The action uses the set-up for its runner runtime too, so only the standard library is needed.
+"""
+
+import hashlib
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from gate.errors import GateError, Outage
+from gate.github.shield import hand_over_token, shield_token
+from gate.replay.environment import agent_environment
+
+_MANIFESTS = ("*requirements*.txt", "requirements/*.txt", "pyproject.toml", "setup.*", "*.lock", "*-lock.*")
+
+
+def setup_key(command: str, *more: str) -> str:
+    """Changes with the dependencies, so that one which was dropped does not linger in the cache."""
+    files = {path for pattern in _MANIFESTS for path in Path().glob(pattern)}
+    files |= {Path(word.strip("'\"")) for word in command.split()}
+    digest = hashlib.sha256(repr([command, *more]).encode())
+    for path in sorted(filter(os.path.isfile, files)):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def activated(folder: Path) -> dict[str, str]:
+    """The variables that make the gate and installers use the agent's environment in `folder`."""
+    venv = str(folder / "venv")
+    return {
+        "PATH": f"{venv}/bin{os.pathsep}{os.environ['PATH']}",
+        "GATE_PYTHON": os.environ.get("GATE_PYTHON") or venv,
+        "VIRTUAL_ENV": venv,
+        "UV_PROJECT_ENVIRONMENT": venv,
+        "npm_config_cache": str(folder / "npm"),
+    }
+
+
+def set_up(folder: Path, command: str, python: str) -> None:
+    """The command runs every time, since it may also write to the repository, as `npm ci` does."""
+    # It runs the repository's code, so it gets no more than the agent does.
+    allowed = agent_environment(os.environ, "", None).keys() & os.environ.keys()
+    env = {name: os.environ[name] for name in allowed} | activated(folder)
+    steps = [["bash", "-eo", "pipefail", "-c", command]]
+    if not (folder / "ready").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        steps.insert(0, [python, "-I", "-m", "venv", "--system-site-packages", str(folder / "venv")])
+    for step in steps:
+        if code := subprocess.call(step, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr):
+            raise Outage(f"The set-up ended with exit code {code}, so nothing was run. Its output is above.")
+    (folder / "ready").touch()
 
 
 def become_owner() -> None:
@@ -19,15 +68,35 @@ def become_owner() -> None:
     os.setuid(owner.st_uid)
 
 
-def main(arguments: list[str]) -> None:
+def prepare() -> None:
     become_owner()
+    shield_token()
     # The user has no entry in the image's /etc/passwd, so libraries fall back on these.
     os.environ.setdefault("USER", "gate")
     if not os.access(os.environ.get("HOME", ""), os.W_OK) or Path.home() == Path.cwd():
         os.environ["HOME"] = tempfile.mkdtemp(prefix="home-")
+    # The action names the folder, because it sets up in one container and runs in another.
+    folder = os.environ.pop("GATE_SETUP_DIR", "")
+    if command := os.environ.pop("GATE_SETUP", "").strip():
+        folder = folder or f"/cache/setups/{setup_key(command, sys.version)}"
+        set_up(Path(folder), command, sys.executable)
+    if folder:
+        os.environ.update(activated(Path(folder)))
+
+
+def main(arguments: list[str]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        prepare()
+    except (Exception, KeyboardInterrupt) as error:
+        failure = GateError.of(error)
+        print(failure, file=sys.stderr)
+        sys.exit(failure.exit_code)
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
         arguments = ["run", *arguments]
-    os.execvp("gate", ["gate", *arguments])
+    hand_over_token()
+    # As process 1 the gate would miss signals that it has no handler for, and inherit every orphan.
+    os.execv("/usr/bin/tini", ["tini", "-s", "--", "/opt/venv/bin/gate", *arguments])
 
 
 if __name__ == "__main__":

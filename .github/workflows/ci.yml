@@ -21,6 +21,9 @@ jobs:
           persist-credentials: false
       - run: scripts/lint
       - run: docker pull debian:bookworm-slim
-      - run: scripts/test
+      - run: |
+          tools=$(.ci/tools)
+          eval "$tools"
+          scripts/test
         env:
           CONTAINER_ENGINE: docker

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from gate.errors import GateError
+from gate.github.shield import shield_token
 
 
 class Gate(click.Group):
@@ -29,6 +30,7 @@ class Gate(click.Group):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
         try:
+            shield_token()
             return super().invoke(context)
         except (click.UsageError, click.exceptions.Exit):
             raise

@@ -32,6 +32,10 @@ on:
 permissions:
   contents: read
   pull-requests: write
+# A new commit ends the run of the one before it, whose replies are kept.
+concurrency:
+  group: gate-${{{{ github.event.pull_request.number || github.sha }}}}
+  cancel-in-progress: true
 jobs:
   gate:
     runs-on: ubuntu-latest

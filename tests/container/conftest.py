@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import threading
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -28,9 +29,21 @@ def engine():
 
 
 @pytest.fixture(scope="session")
-def image(engine, tmp_path_factory):
+def action(tmp_path_factory):
+    """The action as a runner downloads it."""
+    folder = tmp_path_factory.mktemp("action")
+    for name in ("gate", "requirements", "scripts"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    files = (".dockerignore", "Dockerfile", "LICENSE", "README.md", "action.yml", "entrypoint.py")
+    for name in (*files, "pyproject.toml"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def image(engine, action, tmp_path_factory):
     id_file = tmp_path_factory.mktemp("image") / "id"
-    subprocess.run([engine, "build", "--iidfile", id_file, ROOT], check=True)
+    subprocess.run([engine, "build", "--iidfile", id_file, action], check=True)
     return id_file.read_text().strip()
 
 
@@ -61,3 +74,16 @@ def model_is_busy(ollama):
     ollama.script = hang
     yield asked
     test_over.set()
+
+
+@pytest.fixture
+def needs_a_package(project):
+    """The agent imports a package that only the returned command installs, with no network."""
+    with zipfile.ZipFile(project.root / "shelf-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("shelf.py", "")
+        wheel.writestr("shelf-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: shelf\nVersion: 1\n")
+        wheel.writestr("shelf-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("shelf-1.dist-info/RECORD", "")
+    project.write("requirements.txt", "shelf\n")
+    project.edit("agent.py", "import json,", "import shelf, json,")
+    return "pip install --no-index --find-links . -r requirements.txt"

@@ -48,10 +48,18 @@ def test_green_then_red_with_one_comment_and_the_users_files(start, project, own
     assert {path.stat().st_uid for path in [*red.out.iterdir(), *(tmp_path / "cache").rglob("*")]} == {owner}
 
 
-def test_the_cache_volume_answers_a_second_run(start, project, owner, ollama):
-    assert project.finish(start("--ollama-url", ollama.url)).code == 0
+def test_the_image_can_speak_mcp(start, project):
+    ran = project.finish(start("-c", "import mcp", options=["--network=none", "--entrypoint=python"]))
+    assert ran.code == 0, ran.output
+
+
+def test_the_cache_volume_keeps_replies_and_dependencies(start, project, needs_a_package, owner, ollama):
+    options = ["--network=host", f"--env=GATE_SETUP={needs_a_package}"]
+    first = project.finish(start("--ollama-url", ollama.url, options=options))
+    assert (first.code, "Successfully installed shelf" in first.stderr) == (0, True), first.output
     asked = len(ollama.requests)
-    assert project.finish(start("--ollama-url", ollama.url)).code == 0
+    second = project.finish(start("--ollama-url", ollama.url, options=options))
+    assert (second.code, "already satisfied: shelf" in second.stderr) == (0, True), second.output
     assert len(ollama.requests) == asked > 0
 
 
@@ -66,7 +74,7 @@ def test_the_bundled_ollama_starts_with_no_network(start, project, owner):
         """,
     )
     project.dataset(says("lists-models", "models"))
-    ran = project.finish(start(options=["--network=none"]))
+    ran = project.finish(start("--runs=1", options=["--network=none"]))
     assert ran.code == 0, ran.output
     assert "Started Ollama" in ran.output
 
@@ -94,3 +102,23 @@ def test_a_signal_stops_the_gate_as_undecided(start, project, owner, ollama, mod
     ran = project.finish(process)
     assert ran.code == 3, ran.output
     assert "Interrupted" in ran.output
+
+
+def test_a_failed_set_up_is_undecided(start, project):
+    ran = project.finish(start(options=["--network=none", "--env=GATE_SETUP=false"]))
+    assert (ran.code, "The set-up ended" in ran.stderr) == (3, True), ran.output
+
+
+@pytest.mark.parametrize("user", ["0", "1234"])
+def test_no_process_in_the_container_shows_the_token(start, project, ollama, github, tmp_path, user):
+    """The other variable proves that the search reaches what it may read."""
+    search = "cat /proc/[0-9]*/environ 2>/dev/null | grep -aoE 'workflow-[t]oken|plain-[v]alue' | sort -u"
+    project.write("search.sh", f'[ "$({search})" = plain-value ] && echo ok')
+    project.dataset(says("searches"))
+    env = github.env(tmp_path) | {"PLAIN": "plain-value"}
+    options = ["--network=host", f"--user={user}", "--env=GATE_HOME=/tmp/home"]
+    options += ["-v", f"{env['GITHUB_EVENT_PATH']}:{env['GITHUB_EVENT_PATH']}:ro"]
+    options += [f"--env={name}={value}" for name, value in env.items()]
+    flags = ["--agent-cmd=sh search.sh", "--runs=1", "--ollama-url", ollama.url, "--out=/tmp/out"]
+    ran = project.finish(start(*flags, options=options))
+    assert (ran.code, len(github.comments)) == (0, 1), ran.output

@@ -23,6 +23,10 @@ LOGINS = {
     "app-token": "gate-app[bot]",
     "personal-token": "maintainer",
 }
+USER_LINKS = (
+    *("avatar", "events", "followers", "following", "gists", "html", "organizations"),
+    *("received_events", "repos", "starred", "subscriptions"),
+)
 FORBIDDEN = (403, {"message": "Resource not accessible by integration"}, {})
 NOT_FOUND = (404, {"message": "Not Found"}, {})
 
@@ -71,8 +75,13 @@ class FakeGitHub(ThreadingHTTPServer):
         }
 
     def add_comment(self, body, login):
-        user = {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
-        self.comments.append({"id": next(self.ids), "body": body, "user": user})
+        id, link, now = next(self.ids), f"{self.url}/unused", "2025-01-01T00:00:00Z"
+        user = {"login": login, "type": "Bot" if login.endswith("[bot]") else "User", "site_admin": False}
+        user |= {"id": 1, "node_id": "U_1", "gravatar_id": "", "url": link}
+        user |= {f"{name}_url": link for name in USER_LINKS}
+        comment = {"id": id, "node_id": f"IC_{id}", "body": body, "user": user}
+        comment |= dict.fromkeys(("url", "html_url", "issue_url"), link)
+        self.comments.append(comment | {"created_at": now, "updated_at": now})
         return self.comments[-1]
 
     def answer(self, method, target, token, payload):
@@ -95,6 +104,9 @@ class FakeGitHub(ThreadingHTTPServer):
             return 200, {"data": {"viewer": {"login": login}}}, {}
         if url.path == f"/repos/{REPOSITORY}/pulls/{PULL_REQUEST}":
             return 200, {"number": PULL_REQUEST, "head": {"sha": self.head}}, {}
+        if url.path == f"/repos/{REPOSITORY}/pulls":
+            head = {"sha": self.head, "ref": "change", "repo": {"full_name": "fork/shop"}}
+            return 200, [{"number": PULL_REQUEST, "head": head}], {}
         found = re.fullmatch(
             rf"/repos/{REPOSITORY}/issues/(?:{PULL_REQUEST}/comments|comments/(\d+))", url.path
         )
@@ -113,7 +125,8 @@ class FakeGitHub(ThreadingHTTPServer):
 
     def write(self, method, comment_id, login, payload):
         if method != "DELETE" and not 0 < len(payload["body"]) <= MAX_BODY:
-            return 422, {"message": "Validation Failed", "errors": [{"field": "body", "code": "custom"}]}, {}
+            errors = [{"field": "body", "code": "custom"}]
+            return 422, {"message": "Validation Failed", "documentation_url": self.url, "errors": errors}, {}
         if method == "POST":
             return 201, self.add_comment(payload["body"], login), {}
         comment = next((comment for comment in self.comments if str(comment["id"]) == comment_id), None)

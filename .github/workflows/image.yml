@@ -1,0 +1,31 @@
+name: Publish the image
+on:
+  push:
+    tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+
+permissions: {}
+
+jobs:
+  publish:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      packages: write
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: docker pull debian:bookworm-slim
+      - run: scripts/test -m container tests/container/test_image.py
+        env:
+          CONTAINER_ENGINE: docker
+      - name: Build and push
+        env:
+          TOKEN: ${{ github.token }}
+          REGISTRY: ghcr.io
+        run: |
+          image=$REGISTRY/${GITHUB_REPOSITORY,,}:$GITHUB_REF_NAME
+          docker build --tag "$image" --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
+          docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          docker push "$image"
