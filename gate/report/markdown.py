@@ -16,6 +16,7 @@ _LIST_BYTES = 2_500
 _OPEN_GROUPS = 3
 _OPEN_ROWS = 10
 _LONGEST_REPLAY = 600
+_SEE_REPORT = "**Replay:** the command is in `report.html`."
 _MARKS = {"regressed": "❌", "failing": "❌", "undecided": "⚠️", "waived": "⏸️", "flaky": "🟡"}
 
 
@@ -75,7 +76,8 @@ def _group(cases: list[CaseResult]) -> str:
     first, *alike = cases
     example = first.example
     changes = (example.changes or []) if example else []
-    parts = [f"#### {_title(first)}", *_reason(first)]
+    company = f" (and {words.count(len(alike), 'case')} like it)" if alike else ""
+    parts = [f"#### {_title(first)}{company}", *_reason(first)]
     if changes:
         parts.append(fit(changes, _change, 8_000, most=2, gap="\n\n"))
     elif example and (sentence := words.no_change(example)):
@@ -84,7 +86,7 @@ def _group(cases: list[CaseResult]) -> str:
     if alike:
         how = "with the same cause" if changes else "of the same kind"
         others = fit(alike, _alike, 4_000, most=10, gap="\n\n")
-        parts.append(folded(f"<b>{words.count(len(alike), 'more case')} {how}</b>", others))
+        parts.append(folded(f"{words.count(len(alike), 'more case')} {how}", others))
     return "\n\n".join(parts)
 
 
@@ -116,7 +118,7 @@ def _evidence(case: CaseResult) -> list[str]:
     if replay := case.example and case.example.replay:
         # A command that is cut short would do something else.
         whole = len(words.visible(replay)) <= _LONGEST_REPLAY
-        parts.append(block([replay], "sh", _LONGEST_REPLAY) if whole else "`report.html` has the command.")
+        parts.append(f"**Replay:**\n{block([replay], 'sh', _LONGEST_REPLAY)}" if whole else _SEE_REPORT)
     return parts
 
 
@@ -153,14 +155,12 @@ def _table(cases: list[CaseResult], based: bool, room: int) -> str:
                 f"{_MARKS.get(case.status, '✅')} {case.status}",
                 *[base] * based,
                 words.rate(case.passed, case.trials, case.interval),
-                *(
-                    f"{words.number(trials)} failed" if trials else "ok" if case.trials else ""
-                    for trials in failed
-                ),
+                *(f"{words.number(trials)} failed" if trials else "-" for trials in failed),
             ]
         )
 
-    titles = ["Case", "Status", *["Base"] * based, "Passed (95% interval)", *map(str.title, aspects)]
+    sides = ["Base passed", "Head passed"] if based else ["Passed"]
+    titles = ["Case", "Status", *(f"{side} (95% CI)" for side in sides), *map(str.title, aspects)]
     header = f"{row(titles)}\n{row(['---'] * len(titles))}\n"
     return header + fit(cases, line, room - size(header), most=len(cases))
 
@@ -175,5 +175,5 @@ def _footer(result: Result, run_url: str | None) -> list[str]:
     ]
     facts += [f"Ollama {code(result.ollama, 20)}"] if result.ollama else []
     facts += [f"[the run and its reports]({quote(run_url, safe=':/')})"] if run_url else []
-    lines = [" ".join(words.figures(result)), words.cost(result) if result.cases else "", " · ".join(facts)]
+    lines = [*words.figures(result), words.cost(result) if result.cases else "", " · ".join(facts)]
     return [f"<sub>{'<br>'.join(filter(None, lines))}</sub>"] if any(lines) else []
