@@ -33,7 +33,6 @@ def activated(folder: Path) -> dict[str, str]:
     """The variables that make the gate and installers use the agent's environment in `folder`."""
     venv = str(folder / "venv")
     return {
-        "PATH": f"{venv}/bin{os.pathsep}{os.environ['PATH']}",
         "GATE_PYTHON": os.environ.get("GATE_PYTHON") or venv,
         "VIRTUAL_ENV": venv,
         "UV_PROJECT_ENVIRONMENT": venv,
@@ -46,6 +45,8 @@ def set_up(folder: Path, command: str, python: str) -> None:
     # It runs the repository's code, so it gets no more than the agent does.
     allowed = agent_environment(os.environ, "", None).keys() & os.environ.keys()
     env = {name: os.environ[name] for name in allowed} | activated(folder)
+    # Not on the gate's own PATH, where a `git` that was planted here would get the token.
+    env["PATH"] = f"{folder}/venv/bin{os.pathsep}{env['PATH']}"
     steps = [["bash", "-eo", "pipefail", "-c", command]]
     if not (folder / "ready").exists():
         shutil.rmtree(folder, ignore_errors=True)

@@ -20,6 +20,8 @@ def shield_token() -> None:
     if descriptor := os.environ.pop(_PIPE, None):
         with os.fdopen(int(descriptor), "rb") as pipe:
             os.environ["GITHUB_TOKEN"] = os.fsdecode(pipe.read())
+    # It stays in os.environ, but a child no longer inherits it unasked.
+    os.unsetenv("GITHUB_TOKEN")
 
 
 def hand_over_token() -> None:

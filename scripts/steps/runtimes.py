@@ -54,7 +54,7 @@ class Container:
         _must("The set-up", self._command(["--version"]))
 
     def gate(self, arguments: Sequence[str | Path]) -> int:
-        return _call(self._command(arguments, "GITHUB_TOKEN"))
+        return _call(self._command(arguments, "GITHUB_TOKEN"), os.environ)
 
     def _command(self, arguments: Sequence[str | Path], *more: str) -> list[str]:
         job = self._job
@@ -99,7 +99,7 @@ class Runner:
     def install(self) -> None:
         if not self.missing():
             return
-        pip = [self.folder / "bin/python", "-I", "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+        pip = [f"{self.folder}/bin/python", "-I", "-m", "pip", "install", "-q", "--disable-pip-version-check"]
         _must("Installing the gate", [sys.executable, "-I", "-m", "venv", self.folder])
         _must("Installing the gate", [*pip, "--require-hashes", "-r", ROOT / "requirements/runtime.txt"])
         _must("Installing the gate", [*pip, "--no-deps", ROOT])

@@ -16,6 +16,7 @@ def readable(name):
 print(readable("environ"), end=" ")
 shield_token()
 print(readable("environ"), readable("mem"), os.environ["GITHUB_TOKEN"])
+print(subprocess.getoutput("echo ${GITHUB_TOKEN:-unset}"))
 """
 
 
@@ -23,4 +24,4 @@ print(readable("environ"), readable("mem"), os.environ["GITHUB_TOKEN"])
 def test_a_child_can_read_neither_the_environment_nor_the_memory():
     env = os.environ | {"GITHUB_TOKEN": "kept"}
     said = subprocess.check_output([sys.executable, "-c", PROGRAM], env=env, text=True)
-    assert said.split() == ["True", "False", "False", "kept"]
+    assert said.split() == ["True", "False", "False", "kept", "unset"]

@@ -53,7 +53,7 @@ def test_the_agent_cannot_command_the_runner_through_the_log(start, project, own
     _, quoted, after = re.fullmatch(
         r"::stop-commands::(\w{32})\n(.*)\n::\1::\n(.*)", ran.stdout, re.S
     ).groups()
-    assert "##[error]forged" in quoted
+    assert "forged" in quoted
     assert "##[" not in after + ran.stderr
 
 

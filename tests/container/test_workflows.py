@@ -127,6 +127,23 @@ def test_green_then_warm_then_red(workflows, project, needs_a_package, ollama, g
     assert red["body"].splitlines()[0] != green.splitlines()[0]
 
 
+def test_on_the_runner_the_agent_has_the_jobs_python_and_no_token(workflows, project, ollama):
+    project.write(
+        "agent.py",
+        """
+        import os, subprocess, sys
+
+        def run(text):
+            asked = ["python3", "-c", "import sys; print(sys.base_prefix)"]
+            same = subprocess.check_output(asked, text=True).strip() == sys.base_prefix
+            return f"{same} {'gate-venv' in sys.prefix} {'workflow-token' in str(os.environ)}"
+        """,
+    )
+    project.dataset(says("looks", "True False False"))
+    project.commit()
+    assert workflows.run({"runtime": "runner", "ollama-url": ollama.url}) == (0, "pass")
+
+
 def test_a_fork_is_gated_and_a_later_job_comments(workflows, project, image, ollama, github):
     workflows.base = project.commit()
     assert workflows.run({"image": image, "ollama-url": ollama.url}, "read-only-token") == (0, "pass")

@@ -10,7 +10,7 @@ given, store = json.loads(os.environ["GIVEN"]), Path(os.environ["STORE"])
 
 
 def link(*arguments):
-    subprocess.run(["cp", "-alf", *arguments], check=True)
+    subprocess.run(["cp", "-alf", *arguments], cwd="/", check=True)
 
 
 def restore():
