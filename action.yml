@@ -170,6 +170,8 @@ runs:
         path: ${{ steps.plan.outputs.downloads }}
     - name: Download the report
       if: inputs.mode == 'comment'
+      # With no report, the comment has to say so, or an earlier green would stand.
+      continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         name: ${{ steps.plan.outputs.artifact }}

@@ -12,6 +12,9 @@ from gate.errors import GateError
 # How far back a shallow checkout's history is fetched in search of the point where it branched.
 _DEPTH = 500
 _SECONDS = 600
+# A commit hook is told where the user's index is, and nothing here may write to it. The token would be
+# readable in /proc by an agent that is running meanwhile.
+_WITHHELD = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GITHUB_TOKEN")
 
 
 class NoRevision(GateError):
@@ -132,10 +135,7 @@ class Repository:
 
 
 def _git(folder: Path, *args: str | Path, input: bytes = b"", env: dict[str, str] | None = None) -> bytes:
-    # A commit hook is told where the user's index is, and nothing here may write to it.
-    inherited = {
-        k: v for k, v in os.environ.items() if k not in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
-    }
+    inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     environment = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
     try:
         done = subprocess.run(
