@@ -24,3 +24,27 @@ dataset = setting("--dataset", "FILE", "The cases. [default: regression-dataset.
 allow_weakening = setting(
     "--allow-weakening", None, "Let deletions, waivers and looser policy count at once."
 )
+labels = setting("--labels", "FILE", "People's verdicts. [default: regression-labels.jsonl]")
+judge_model = setting("--judge-model", "NAME", "The model behind judge checks.")
+judge_url = setting(
+    "--judge-url", "URL", "An OpenAI-compatible API for the judge. Its key is GATE_JUDGE_KEY."
+)
+
+
+def model_server(command: Command) -> Command:
+    """Where model calls go, and where their replies are kept."""
+    options = [
+        setting(
+            "--ollama-url",
+            "URL",
+            "Use this server instead of starting one. Several share the load.",
+            multiple=True,
+        ),
+        setting("--cache-dir", "DIR", "Where model replies are kept."),
+        setting("--cache-size", "MB", "Past this, the replies used least recently go. [default: 500]"),
+        setting("--no-cache", None, "Neither read nor write the reply cache."),
+        setting("--cache-hosted", None, "Cache replies of models with no digest, which can change unseen."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

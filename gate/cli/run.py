@@ -2,7 +2,16 @@ from typing import Any
 
 import click
 
-from gate.cli._options import allow_weakening, dataset, given, setting
+from gate.cli._options import (
+    allow_weakening,
+    dataset,
+    given,
+    judge_model,
+    judge_url,
+    labels,
+    model_server,
+    setting,
+)
 
 
 @click.command("run")
@@ -14,9 +23,10 @@ from gate.cli._options import allow_weakening, dataset, given, setting
 @setting("--conversation", "messages|text|state", "What the agent is given at each turn. [default: inferred]")
 @setting("--python", "PATH", "The interpreter or virtual environment of the agent and of your scorers.")
 @setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
-@setting(
-    "--ollama-url", "URL", "Use this server instead of starting one. Several share the load.", multiple=True
-)
+@model_server
+@judge_model
+@judge_url
+@labels
 @setting("--openai-url", "URL", "Send the agent's OpenAI-style calls to this hosted API, not to Ollama.")
 @setting("--runs", "N", "Replay every case at least N times. [default: 3]")
 @setting("--timeout", "SECONDS", "The deadline of one trial. [default: 600]")
@@ -33,10 +43,6 @@ from gate.cli._options import allow_weakening, dataset, given, setting
 @setting("--time-budget", "SECONDS", "Stop after this long. What is still open is undecided.")
 @setting("--min-pass-rate", "RATE", "The floor under every case. 1 makes one failed trial red.")
 @setting("--error-budget", "RATE", "How often an unchanged agent may be turned red. [default: 0.01]")
-@setting("--cache-dir", "DIR", "Where model replies are kept.")
-@setting("--cache-size", "MB", "Past this, the replies used least recently go. [default: 500]")
-@setting("--no-cache", None, "Neither read nor write the reply cache.")
-@setting("--cache-hosted", None, "Cache replies of models with no digest, which can change unseen.")
 @setting("--out", "DIR", "Where the reports go. [default: gate-report]")
 @setting("--name", "NAME", "Tells this gate's comment from another's on the same pull request.")
 def command(trial: int | None, **options: Any) -> None:

@@ -18,6 +18,7 @@ from gate.replay.checkout import Checkout
 from gate.store.config import CONFIG, parse_settings
 from gate.store.dataset import check_selection, load_dataset, salvage_dataset
 from gate.store.git import NoRevision, Repository, Revision
+from gate.store.labels import load_labels, parse_labels
 from gate.store.runs import StoredRun
 from gate.verdict.weakening import InForce, Terms, in_force, weakenings
 
@@ -77,7 +78,7 @@ def find_footing(
     stored: StoredRun | None,
 ) -> Footing:
     """`given` holds the flags and variables, which apply to the base's gate.toml as to the head's."""
-    head = Terms(settings, load_dataset(settings.dataset))
+    head = Terms(settings, load_dataset(settings.dataset), load_labels(settings.labels))
     check_selection(head.dataset.cases(), settings.case, settings.tag)
     # In a merge queue or on the default branch, the change has been reviewed and let through.
     reviewed = bool(context and (context.merged or OVERRIDE_LABEL in context.labels))
@@ -89,7 +90,7 @@ def find_footing(
     if footing.revision:
         footing.base = _terms(footing.revision, settings, given)
     elif stored:
-        footing.base = Terms(settings, stored.dataset)
+        footing.base = Terms(settings, stored.dataset, head.labels)
     if footing.base:
         footing.weakenings = weakenings(footing.base, head)
     if footing.base and (revision := footing.revision):
@@ -140,4 +141,4 @@ def _terms(revision: Revision, head: Settings, given: Mapping[str, Any]) -> Term
     if dataset is None:
         # The change adds the gate, so there are no earlier terms to hold it to.
         return Terms(head.model_copy(update={"model": settings.model} if config else {}), Dataset({}))
-    return Terms(settings, salvage_dataset(dataset))
+    return Terms(settings, salvage_dataset(dataset), parse_labels(text(settings.labels) or "")[0])

@@ -51,7 +51,9 @@ class Grader:
                     raise BadInput(f"In the case {case.id!r}: {error}") from None
 
     async def grade(self, case: Case, trace: Trace) -> list[Score]:
-        return conclude(trace, [task.score(await self._examine(task)) for task in plan(case, trace)])
+        """The checks that need no model."""
+        tasks = (task for task in plan(case, trace) if task.check.scorer != "judge")
+        return conclude(trace, [task.score(await self._examine(task)) for task in tasks])
 
     async def aclose(self) -> None:
         await asyncio.gather(*(function.aclose() for function in self._functions.values()))

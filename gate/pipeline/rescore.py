@@ -12,13 +12,16 @@ from typing import Any
 from tabulate import tabulate
 
 from gate.pipeline.grading import Grader
-from gate.records.cases import Case, Dataset
+from gate.pipeline.marking import Marker, with_rulings
+from gate.records.cases import Case
 from gate.records.results import RED, CaseResult, Result, verdict_of
 from gate.records.text import count
-from gate.records.trials import Outcome, Request, Trial
+from gate.records.trials import Outcome, Request, Score, Trial
 from gate.report.terminal import plain
+from gate.scoring.labels import Labels
 from gate.store.config import load_settings
 from gate.store.dataset import check_selection, load_dataset
+from gate.store.labels import load_labels
 from gate.store.runs import StoredRun
 from gate.verdict.decide import Decision, decide
 from gate.verdict.ledger import Ledger
@@ -63,7 +66,9 @@ def rescore(folder: Path, given: Mapping[str, Any]) -> Rescored:
     settings = load_settings(given)
     dataset = load_dataset(settings.dataset)
     check_selection(dataset.cases(), settings.case, settings.tag)
-    terms = in_force(None, Terms(settings, dataset), True, datetime.now(UTC).date())
+    terms = in_force(
+        None, Terms(settings, dataset, load_labels(settings.labels)), True, datetime.now(UTC).date()
+    )
     grader = Grader(python=settings.python)
     grader.verify(terms.cases.values())
     with closing(StoredRun(folder)) as stored:
@@ -118,7 +123,7 @@ def _sources(cases: dict[str, Case], stored: StoredRun) -> dict[str, str]:
     """For each case, the stored case whose traces answer it: itself, or one that asked the same."""
     ran = {case.id for case in stored.result.cases}
     alike: dict[str, dict[str, None]] = defaultdict(dict)
-    for case in _every_case(stored.dataset):
+    for case in stored.dataset.every_case().values():
         if case.id in ran:
             alike[case.model_dump_json(exclude=_UNSEEN)][case.id] = None
     sources = {}
@@ -128,8 +133,15 @@ def _sources(cases: dict[str, Case], stored: StoredRun) -> dict[str, str]:
     return sources
 
 
-def _every_case(dataset: Dataset) -> list[Case]:
-    return [entry for entry in dataset.entries.values() if isinstance(entry, Case)]
+def _kept_rulings(case: Case, was: Case, old: Trial) -> list[Score]:
+    """No model runs here, so only rulings on the very same checks can stand in."""
+    rulings = [score for score in old.scores if score.rubric]
+    reason = "the run has no ruling on this check; `gate run` asks the judge"
+    return (
+        rulings
+        if rulings and case.judged == was.judged
+        else [Score(scorer="judge", outcome="unscored", category="not_judged", reason=reason)]
+    )
 
 
 async def _grade(
@@ -139,11 +151,15 @@ async def _grade(
     answers: dict[str, list[Case]] = defaultdict(list)
     for id, source in sources.items():
         answers[source].append(terms.cases[id])
+    marker = Marker(grader, Labels(terms.labels))
+    cases = stored.dataset.every_case()
     async with aclosing(grader):
         for _, old in stored.log:
             for case in answers.get(old.case, []):
                 request = Request(case.id, old.side, old.trial, if_free=old.side == "base")
-                new = Trial.of(request, old.trace, await grader.grade(case, old.trace))
+                new, waits = await marker.first(request, case, old.trace)
+                if waits:
+                    new = with_rulings(request, new, _kept_rulings(case, cases[old.case], old))
                 ledger.record(request, new.outcome, new.critical)
                 if old.side == "head":
                     rows[case.id].add(old, new)

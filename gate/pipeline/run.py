@@ -17,15 +17,20 @@ from gate.pipeline.base import Footing, find_footing
 from gate.pipeline.catalog import Catalog
 from gate.pipeline.console import Progress, say
 from gate.pipeline.drift import find_drift
+from gate.pipeline.judging import Bench, judge_for
 from gate.pipeline.lanes import Subject
+from gate.pipeline.marking import open_marker
 from gate.pipeline.publish import publish, published_failures
 from gate.pipeline.sides import Sides
 from gate.pipeline.subjects import base_subject, head_subject
 from gate.pipeline.summary import case_results, suite_figures
 from gate.pipeline.tally import Tally
+from gate.records.judging import Calibration
 from gate.records.results import Result, verdict_of
+from gate.records.serving import Model
 from gate.records.settings import Settings
 from gate.records.text import count
+from gate.report.judges import standings
 from gate.store import runs
 from gate.store.config import load_settings
 from gate.verdict import shards
@@ -75,6 +80,7 @@ class _Run:
         has_base = bool(self._stored or self._footing.revision)
         whole = len(self._whole.cases) if settings.shard else None
         self._ledger = Ledger(self._terms.rules, settings.runs, settings.error_budget, has_base, whole)
+        self._judges: list[Calibration] = []
         self._commit = context.head_sha if context else None
         self._notes = [self._footing.trouble] if self._footing.trouble else []
 
@@ -83,11 +89,12 @@ class _Run:
         drift: list[str] = []
         try:
             drift = find_drift(settings)
+            judge = judge_for(self._terms.cases.values(), settings, self._catalog)
             head = head_subject(settings, self._catalog)
             say(
                 f"Replaying {count(len(ledger.rules), 'case')}, at least {count(settings.runs, 'time')} each."
             )
-            asyncio.run(self._replay(head))
+            asyncio.run(self._replay(head, judge))
         except Outage as outage:
             error = str(outage)
         cases = case_results(ledger, self._tally, footing.head.dataset.lines(), self._given)
@@ -111,10 +118,11 @@ class _Run:
             base=compared if ledger.has_base else None,
             ollama=self._catalog.version,
             models=self._catalog.used(),
+            judges=self._judges,
             cost=self._tally.cost(time.monotonic() - self._started),
         )
 
-    async def _replay(self, head: Subject) -> None:
+    async def _replay(self, head: Subject, judge: Model | None) -> None:
         budget = self._settings.time_budget
         schedule = Schedule(self._ledger, hurry=budget is not None)
         async with AsyncExitStack() as stack:
@@ -124,13 +132,18 @@ class _Run:
             progress = stack.enter_context(closing(Progress()))
             base = partial(base_subject, self._footing, self._catalog, self._settings.timeout)
             grader = await stack.enter_async_context(aclosing(self._grader))
+            marker = open_marker(
+                self._settings, grader, self._terms.labels, self._footing.head.dataset, judge, backend
+            )
+            if marker.bench:
+                stack.callback(self._note_judge, marker.bench)
             sides = Sides(
                 self._terms,
                 self._ledger,
                 self._tally,
                 progress,
                 backend,
-                grader,
+                marker,
                 head,
                 base,
                 self._stored,
@@ -145,3 +158,12 @@ class _Run:
                 self._notes.append(
                     f"The time budget of {budget:g} s ran out. Run it again to go on from the cache."
                 )
+
+    def _note_judge(self, bench: Bench) -> None:
+        self._judges = bench.calibrations
+        self._notes += standings(self._judges)
+        if advised := self._tally.advised:
+            self._notes.append(
+                f"As advice, it would have failed {count(advised, 'trial')}; report.html has its reasons."
+            )
+        self._tally.add_calls(bench.calls, bench.cached_calls)

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from gate.errors import BadInput
 from gate.pipeline.catalog import NoModel
 from gate.pipeline.console import Progress
-from gate.pipeline.grading import Grader
 from gate.pipeline.lanes import Lane, Lanes, Subject
+from gate.pipeline.marking import Marker
 from gate.pipeline.tally import Tally
+from gate.records.cases import Case
 from gate.records.text import clip
+from gate.records.traces import Trace
 from gate.records.trials import Request, Trial
 from gate.serving.backend import Backend
 from gate.store.git import NoRevision
@@ -20,6 +22,8 @@ from gate.verdict.weakening import InForce
 
 # A trial that calls no model and is over this soon is as good as cached.
 _FREE_SECONDS = 0.5
+# Trials wait in memory for the judge, so that the server does not swap models for each.
+_JUDGE_BATCH = 500
 
 
 @dataclass
@@ -29,7 +33,7 @@ class Sides:
     tally: Tally
     progress: Progress
     backend: Backend
-    grader: Grader
+    marker: Marker
     head: Subject
     # Checks the base out, if it comes to that.
     base: Callable[[], Subject] | None = None
@@ -43,6 +47,8 @@ class Sides:
         self._cheap: set[str] = set()
         self._base_crash: str | None = None
         self._base_runs = False
+        self._for_judge: list[tuple[Request, Case, Trial]] = []
+        self._fingerprints: dict[Request, str | None] = {}
 
     async def run(self, requests: list[Request]) -> None:
         head, base = ([request for request in requests if request.side == side] for side in ("head", "base"))
@@ -50,9 +56,10 @@ class Sides:
         await self._lanes["head"].each(head, self._trial)
         if self.stored:
             for request in base:
-                self._recall(self.stored, request)
+                await self._recall(self.stored, request)
         elif base := [request for request in base if not request.if_free or request.case in self._cheap]:
             await self._run_base(base)
+        await self._judge()
 
     async def close(self) -> None:
         await asyncio.gather(*(lanes.aclose() for lanes in self._lanes.values()))
@@ -68,6 +75,7 @@ class Sides:
                 raise BadInput(self._base_crash)
         except (BadInput, NoModel, NoRevision) as error:
             self.ledger.lose_base()
+            self._for_judge = [waiting for waiting in self._for_judge if waiting[0].side == "head"]
             reason = clip(str(error).splitlines()[-1], 300)
             self.notes.append(
                 f"The base cannot start, so every case is held to the floor for no base: {reason}"
@@ -82,7 +90,6 @@ class Sides:
             self.progress.advance(False)
             return
         trace = replayed.trace
-        trial = Trial.of(request, trace, await self.grader.grade(case, trace))
         if request.side == "head":
             quick = not trace.model_calls and (trace.seconds or 0) < _FREE_SECONDS
             if quick or replayed.fingerprint:
@@ -91,14 +98,37 @@ class Sides:
             self._base_crash = trace.error.message
         else:
             self._base_runs = True
-        self.tally.add(request, trial)
-        self.ledger.record(request, trial.outcome, trial.critical, replayed.fingerprint)
+        self._fingerprints[request] = replayed.fingerprint
+        trial = await self._mark(request, case, trace)
         self.progress.advance(trial.outcome == "fail" and request.side == "head")
 
-    def _recall(self, stored: StoredRun, request: Request) -> None:
-        trial = stored.trial(self.terms.cases[request.case], request.trial)
+    async def _recall(self, stored: StoredRun, request: Request) -> None:
+        """Scored again, so that both sides meet the same judge and the same labels."""
+        case = self.terms.cases[request.case]
+        trial = stored.trial(case, request.trial)
         if trial is None or trial.outcome == "unscored":
             self.ledger.record(request._replace(if_free=False), None)
-            return
-        self.tally.add(request, trial.model_copy(update={"side": "base"}), ran=False)
-        self.ledger.record(request, trial.outcome)
+        else:
+            await self._mark(request, case, trial.trace)
+
+    async def _mark(self, request: Request, case: Case, trace: Trace) -> Trial:
+        trial, waits = await self.marker.first(request, case, trace)
+        if not waits:
+            self._keep(request, trial)
+            return trial
+        self._for_judge.append((request, case, trial))
+        if len(self._for_judge) >= _JUDGE_BATCH:
+            await self._judge()
+        return trial
+
+    async def _judge(self) -> None:
+        waiting, self._for_judge = self._for_judge, []
+        self.progress.expect(len(waiting))
+        async for request, trial in self.marker.judge(waiting):
+            self.progress.advance(trial is not None and trial.outcome == "fail" and request.side == "head")
+            if trial:
+                self._keep(request, trial)
+
+    def _keep(self, request: Request, trial: Trial) -> None:
+        self.tally.add(request, trial, ran=request in self._fingerprints)
+        self.ledger.record(request, trial.outcome, trial.critical, self._fingerprints.pop(request, None))

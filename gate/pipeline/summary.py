@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from gate.pipeline.tally import Kept, Tally
+from gate.records.rates import interval, pass_hat
 from gate.records.results import RED, CaseResult, Example, Shift, Suite
 from gate.records.text import call_text
 from gate.records.tools import public
@@ -13,7 +14,6 @@ from gate.records.trials import Outcome, Trial
 from gate.verdict.cause import changes
 from gate.verdict.decide import decide
 from gate.verdict.ledger import Ledger
-from gate.verdict.rates import interval, pass_hat
 from gate.verdict.sensitivity import blind_above
 
 # The flags that a trial depends on. The rest are about the machine, or the verdict.
@@ -26,6 +26,8 @@ _SHAPING = (
     "conversation",
     "model",
     "openai_url",
+    "judge_model",
+    "judge_url",
     "timeout",
 )
 _MOST_CALLS = 12

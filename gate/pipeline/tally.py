@@ -27,6 +27,8 @@ class Tally:
         self.failures: dict[str, Counter[Aspect]] = defaultdict(Counter)
         self._trials = self._fresh = self._cached = 0
         self._saved = 0.0
+        # Trials that an untrusted judge would have failed.
+        self.advised = 0
 
     def add(self, request: Request, trial: Trial, ran: bool = True) -> None:
         """`ran` is false for a trial of a stored run."""
@@ -44,15 +46,20 @@ class Tally:
         )
         self.kept[trial.case, trial.side][trial.trial] = kept
         if trial.side == "head" and trial.outcome == "fail":
-            self.failures[trial.case].update(
-                {score.aspect for score in trial.scores if score.outcome == "fail"}
-            )
+            self.failures[trial.case].update({score.aspect for score in trial.failures})
+        self.advised += trial.side == "head" and any(
+            s.scorer == "judge" and s.advice and s.outcome == "fail" for s in trial.scores
+        )
         if ran:
             cached = [call.seconds or 0 for call in trace.model_calls if call.cached]
             self._trials += 1
             self._fresh += len(trace.model_calls) - len(cached)
             self._cached += len(cached)
             self._saved += sum(cached)
+
+    def add_calls(self, fresh: int, cached: int) -> None:
+        self._fresh += fresh
+        self._cached += cached
 
     def read(self, kept: Kept) -> Trial:
         return self._log.read(kept.position)

@@ -10,6 +10,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from gate.records.base import Text, Typed
 from gate.records.checks import Check
+from gate.records.checks.judge import Judge
 from gate.records.tools import Fake
 
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -56,6 +57,10 @@ class Case(Line):
     @property
     def all_checks(self) -> list[Check]:
         return [*self.checks, *(check for turn in self.turns for check in turn.checks)]
+
+    @cached_property
+    def judged(self) -> list[Judge]:
+        return [check for check in self.all_checks if isinstance(check, Judge)]
 
     @field_validator("id")
     @classmethod
@@ -107,6 +112,9 @@ class Dataset:
         gone = {entry.retire for entry in records if isinstance(entry, Retirement)}
         gone |= {entry.supersedes for entry in records if isinstance(entry, Case) and entry.supersedes}
         return {entry.id: entry for entry in records if isinstance(entry, Case) and entry.id not in gone}
+
+    def every_case(self) -> dict[str, Case]:
+        return {entry.id: entry for entry in self.entries.values() if isinstance(entry, Case)}
 
     def waivers(self, today: date) -> dict[str, Waiver]:
         waivers = [entry for entry in self.entries.values() if isinstance(entry, Waiver)]

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from gate.records.base import Record
+from gate.records.judging import Calibration
 from gate.records.serving import Model
 from gate.records.trials import Aspect
 
@@ -122,6 +123,7 @@ class Result(Record):
     base: str | None = None
     ollama: str | None = None
     models: list[Model] = []
+    judges: list[Calibration] = []
     cost: Cost = Cost()
 
     @property

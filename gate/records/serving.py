@@ -1,5 +1,7 @@
 """What is known about the model server and its models."""
 
+from typing import Any
+
 from gate.records.base import Record
 
 
@@ -19,3 +21,15 @@ class Model(Record):
     digest: str | None = None
     # None when the server does not say.
     capabilities: list[str] | None = None
+
+
+class Completion(Record):
+    """A reply to the gate's own question."""
+
+    text: str = ""
+    finish: str | None = None
+    # Log probabilities, as the server gave them.
+    tokens: list[Any] = []
+    error: str | None = None
+    # Asking again would not help.
+    final: bool = False

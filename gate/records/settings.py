@@ -87,6 +87,10 @@ class Settings(Typed):
     cache_size: PositiveFloat = 500
     no_cache: bool = False
 
+    judge_model: Text | None = None
+    judge_url: Text | None = None
+    labels: Path = Path("regression-labels.jsonl")
+
     runs: Annotated[PositiveInt, Field(le=10_000)] = 3
     min_pass_rate: Rate | None = None
     error_budget: Annotated[float, Field(ge=1e-9, le=0.5)] = 0.01

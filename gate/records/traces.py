@@ -1,5 +1,7 @@
 """One run of an agent: what it was asked, each step that it took, and how it ended."""
 
+import hashlib
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -93,6 +95,14 @@ class Trace(Record):
             "turns": [],
         }
         return self.model_copy(update=update)
+
+    @property
+    def digest(self) -> str:
+        """Equal for runs that did and said the same, whatever they cost."""
+        calls = [(call.name, call.args, call.result) for call in self.tool_calls]
+        turns = [(turn.input, turn.answer) for turn in self.turns]
+        seen = [self.input, turns, calls, self.answer, self.error and self.error.category]
+        return hashlib.sha256(json.dumps(seen, sort_keys=True).encode()).hexdigest()[:20]
 
     @property
     def tool_calls(self) -> list[ToolCall]:

@@ -32,6 +32,13 @@ class Score(Record):
     critical: bool = False
     # From 1, for a check on one turn.
     turn: int | None = None
+    # It does not count: its judge is untrusted, or a person has overruled it.
+    advice: bool = False
+    # A judge's.
+    rubric: str | None = None
+    reasoning: str | None = None
+    raw: str | None = None
+    probability: float | None = None
 
 
 class Trial(Record):
@@ -47,7 +54,7 @@ class Trial(Record):
     @classmethod
     def of(cls, request: Request, trace: Trace, scores: list[Score]) -> Self:
         """One failed check settles a trial, whatever else could not be scored."""
-        outcomes = {score.outcome for score in scores}
+        outcomes = {score.outcome for score in scores if not score.advice}
         outcome: Outcome = "fail" if "fail" in outcomes else "unscored" if "unscored" in outcomes else "pass"
         return cls(
             case=request.case,
@@ -61,11 +68,17 @@ class Trial(Record):
     @property
     def problem(self) -> Score | None:
         """The score that best explains why this trial did not pass."""
-        scores = [score for score in self.scores if score.outcome == self.outcome != "pass"]
+        scores = [
+            score for score in self.scores if score.outcome == self.outcome != "pass" and not score.advice
+        ]
         # A wrong path usually causes the wrong answer, and both cause the overrun.
         order = ("path", "outcome", "cost")
         return min(scores, key=lambda score: (not score.critical, order.index(score.aspect)), default=None)
 
     @property
+    def failures(self) -> list[Score]:
+        return [score for score in self.scores if score.outcome == "fail" and not score.advice]
+
+    @property
     def critical(self) -> bool:
-        return any(score.critical and score.outcome == "fail" for score in self.scores)
+        return any(score.critical for score in self.failures)

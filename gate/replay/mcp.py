@@ -68,7 +68,7 @@ class Connection:
 async def connect(server: McpServer, root: Path, env: Mapping[str, str]) -> AsyncIterator[Connection]:
     """Whatever goes wrong with the server, at any time, comes out as `ServerDown`."""
     if find_spec("mcp") is None:
-        raise BadInput("MCP servers need the SDK. Install it with: pip install 'agent-regression-gate[mcp]'")
+        raise BadInput("MCP servers need the SDK. Install it beside the gate: pip install 'mcp>=2.4,<3'")
     from mcp import Client
 
     # The SDK logs a traceback for what is reported here in a sentence.

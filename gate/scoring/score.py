@@ -66,7 +66,7 @@ def plan(case: Case, trace: Trace) -> list[Task]:
     return [
         task
         for task in _tasks(case, partial)
-        if task.check.scorer == "forbidden_tools" or (task.check.critical and task.check.scorer != "python")
+        if task.check.scorer == "forbidden_tools" or (task.check.critical and task.check.scorer in _SCORERS)
     ]
 
 

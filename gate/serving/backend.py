@@ -50,15 +50,15 @@ class Backend:
         self, catalog: Catalog, cache: ReplyCache | None, slots: int, timeout: float, host: Host | None = None
     ) -> None:
         self._catalog = catalog
-        self._cache = cache
+        self.cache = cache
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
         )
-        self._connect = partial(Upstream, http=self._http, slots=slots, timeout=timeout)
+        self.connect = partial(Upstream, http=self._http, slots=slots, timeout=timeout)
         self._pool: Pool | None = None
         self.notes: list[str] = []
         self._host = host
-        self._hosted = self._connect(host.server) if host else None
+        self._hosted = self.connect(host.server) if host else None
         self.misses = Misses(cache) if cache else None
         self._lookup = asyncio.Lock()
         self._flying: dict[str, asyncio.Event] = {}
@@ -72,7 +72,7 @@ class Backend:
             async with self._lookup:
                 if self._pool is None:
                     servers = await asyncio.to_thread(self._catalog.servers)
-                    self._pool = Pool([self._connect(server) for server in servers], self.notes)
+                    self._pool = Pool([self.connect(server) for server in servers], self.notes)
         return self._pool
 
     def hosted(self, path: str, headers: Mapping[str, str], model: object, side: Side) -> Upstream | None:
@@ -105,11 +105,11 @@ class Backend:
         digest = model.digest if model else None
         # A hosted model can change behind its name, so only the user can say that its address will do.
         identity = hosted.server.url if hosted and self._host and self._host.cached else digest
-        if not (self._cache and identity):
+        if not (self.cache and identity):
             return replace(await fetch(), digest=digest)
         # The trial keeps sampled replies apart even where no seed does. Embeddings are not sampled.
         key = cache_key(upstream.server, identity, session.key if dialect.chats else None, path, body)
-        return replace(await self._once(self._cache, key, dialect, fetch), digest=digest, key=key)
+        return replace(await self._once(self.cache, key, dialect, fetch), digest=digest, key=key)
 
     async def _once(
         self, cache: ReplyCache, key: str, dialect: Dialect, fetch: Callable[[], Awaitable[Served]]

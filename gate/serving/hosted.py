@@ -34,7 +34,9 @@ def read_host(url: str, cached: bool, environ: Mapping[str, str]) -> Host:
     except ValueError:
         usable = False
     if not usable or "@" in parts.netloc or parts.query or parts.fragment:
-        raise BadInput(f"--openai-url takes an http or https address with no password or query. {advice}")
+        raise BadInput(
+            f"--openai-url and --judge-url take an http or https address with no password or query. {advice}"
+        )
     path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
     anthropic = environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
     address = parts._replace(path=path).geturl()

@@ -74,6 +74,7 @@ def merge(results: Sequence[Result]) -> Result:
         "error": error,
         "notes": list(dict.fromkeys(note for result in finished for note in result.notes)),
         "models": list({model.name: model for result in finished for model in result.models}.values()),
+        "judges": list({judge.rubric: judge for result in finished for judge in result.judges}.values()),
         "suite": _suite(finished),
         "cost": _cost([result.cost for result in finished]),
         "shard": None,

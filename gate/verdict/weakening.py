@@ -1,13 +1,17 @@
 """A change cannot weaken its own gate. Finds how it would, and the terms that hold until it is merged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from gate.records.cases import Case, Dataset, Entry, Retirement, Waiver
+from gate.records.judging import Label
 from gate.records.results import Weakening
 from gate.records.settings import Settings
+from gate.records.text import count
 from gate.verdict.ledger import FLOOR_ALONE, FLOOR_WITH_BASE, Rule
+
+_JUDGE = ("judge_model", "judge_url")
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Terms:
 
     settings: Settings
     dataset: Dataset
+    labels: Sequence[Label] = ()
 
     def selects(self, case: Case) -> bool:
         ids, tags = self.settings.case, self.settings.tag
@@ -31,6 +36,7 @@ class InForce:
     settings: Settings
     cases: dict[str, Case]
     rules: dict[str, Rule]
+    labels: Sequence[Label] = ()
 
 
 def weakenings(base: Terms, head: Terms) -> list[Weakening]:
@@ -38,13 +44,14 @@ def weakenings(base: Terms, head: Terms) -> list[Weakening]:
         *_lost(base.dataset, head.dataset),
         *_amendments(base.dataset, head.dataset),
         *_policy(base, head),
+        *_labels(base.labels, head.labels),
     ]
 
 
 def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InForce:
     """Unless weakening is allowed, each term is the stricter of the base's and the head's."""
     dataset, settings, sides = head.dataset, head.settings, [head]
-    cases = dataset.cases()
+    cases, labels = dataset.cases(), head.labels
     if base and not allowed:
         sides.append(base)
         merged = {entry.meaning for entry in base.dataset.entries.values()}
@@ -57,7 +64,11 @@ def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InF
             "error_budget": max(settings.error_budget, base.settings.error_budget),
             "timeout": min(settings.timeout, base.settings.timeout),
         }
-        settings = settings.model_copy(update=stricter)
+        judge = {key: getattr(base.settings, key) for key in _JUDGE} if base.settings.judge_model else {}
+        settings = settings.model_copy(update={**stricter, **judge})
+        # A new label may fail its trace at once. It must not pass one, or discredit a judge.
+        failing = [label for label in _added(base.labels, head.labels) if label.verdict == "fail"]
+        labels = [*base.labels, *(label.model_copy(update={"rubrics": []}) for label in failing)]
     cases = {id: case for id, case in cases.items() if any(side.selects(case) for side in sides)}
     known = {entry.meaning for entry in base.dataset.entries.values()} if base else None
     waivers = dataset.waivers(today)
@@ -67,7 +78,7 @@ def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InF
         rules[id] = Rule(
             floor, alone, new=known is not None and case.meaning not in known, waived=id in waivers
         )
-    return InForce(settings, cases, rules)
+    return InForce(settings, cases, rules, labels)
 
 
 def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:
@@ -114,6 +125,8 @@ def _policy(base: Terms, head: Terms) -> Iterator[Weakening]:
         "error_budget": new.error_budget < old.error_budget,
         "timeout": new.timeout > old.timeout,
         "dataset": new.dataset.resolve() != old.dataset.resolve(),
+        # A weaker judge passes more, or comes out untrusted and stops counting.
+        **{key: bool(old.judge_model) and getattr(new, key) != getattr(old, key) for key in _JUDGE},
     }
     for key in (key for key, is_looser in looser.items() if is_looser):
         before, after = (getattr(settings, key) or "the default" for settings in (old, new))
@@ -123,6 +136,24 @@ def _policy(base: Terms, head: Terms) -> Iterator[Weakening]:
     ]:
         more = f" and {len(left) - 5} more" if len(left) > 5 else ""
         yield Weakening(text=f"the selection of cases leaves out {', '.join(left[:5])}{more}")
+
+
+def _labels(base: Sequence[Label], head: Sequence[Label]) -> Iterator[Weakening]:
+    if gone := _added(head, base):
+        text = f"the change edits or deletes {count(len(gone), 'label')}; append a later one instead"
+        yield Weakening(text=text, breaks=True)
+    added = _added(base, head)
+    for label in added:
+        if label.verdict == "pass" and label.machine != "pass":
+            text = f"a label by {label.author} passes a run of {label.case or 'no case'}: {label.reason}"
+            yield Weakening(text=text, case=label.case)
+    if judging := [label for label in added if label.rubrics]:
+        yield Weakening(text=f"the judge's standing is measured on {count(len(judging), 'new label')}")
+
+
+def _added(old: Sequence[Label], new: Sequence[Label]) -> list[Label]:
+    known = {label.model_dump_json() for label in old}
+    return [label for label in new if label.model_dump_json() not in known]
 
 
 def _noun(entry: Entry) -> str:

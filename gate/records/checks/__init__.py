@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Tag
 
+from gate.records.checks.judge import Judge
 from gate.records.checks.path import (
     ForbiddenTools,
     NoRepeatedCalls,
@@ -42,6 +43,7 @@ Check = Annotated[
     | Annotated[NoRepeatedCalls, Tag("no_repeated_calls")]
     | Annotated[NoToolErrors, Tag("no_tool_errors")]
     | Annotated[Budget, Tag("budget")]
-    | Annotated[Python, Tag("python")],
+    | Annotated[Python, Tag("python")]
+    | Annotated[Judge, Tag("judge")],
     Discriminator(_scorer),
 ]

@@ -1,0 +1,45 @@
+"""A person's verdict overrules the checks, for the exact trace that they saw."""
+
+from collections.abc import Iterable
+
+from gate.records.judging import Label
+from gate.records.traces import Trace
+from gate.records.trials import Score
+
+# The same steps can cost more on another day, and the reviewer did not rule on that.
+_NOT_REVIEWED = ("tokens", "seconds")
+
+
+class Labels:
+    def __init__(self, labels: Iterable[Label] = ()) -> None:
+        # A later line replaces an earlier one.
+        self._by_trace = {(label.trace, label.case): label for label in labels}
+
+    def find(self, case: str | None, trace: Trace) -> Label | None:
+        if not self._by_trace or (trace.error and trace.error.blameless):
+            return None
+        digest = trace.digest
+        return self._by_trace.get((digest, case)) or self._by_trace.get((digest, None))
+
+    def standing(self) -> list[Label]:
+        return list(self._by_trace.values())
+
+
+def overrule(label: Label, scores: list[Score]) -> list[Score]:
+    failed = label.verdict == "fail"
+    person = Score(
+        scorer="human",
+        outcome=label.verdict,
+        category="human_review" if failed else None,
+        reason=f"{label.author}: {label.reason}",
+        signature="a person marked it wrong" if failed else None,
+        critical=failed and any(score.critical and score.outcome == "fail" for score in scores),
+    )
+    return [
+        person,
+        *(score if _stands(score) else score.model_copy(update={"advice": True}) for score in scores),
+    ]
+
+
+def _stands(score: Score) -> bool:
+    return score.category == "over_budget" and any(unit in (score.signature or "") for unit in _NOT_REVIEWED)
