@@ -29,6 +29,7 @@ _GENERAL = f"You check whether an AI agent's run meets a rule. Judge that rule a
 _REFERENCE = f"You check whether an answer agrees with a reference answer. The wording may differ. {_FORMAT}"
 # Chat templates mark roles with these, and a server takes them for the real thing wherever they stand.
 _MARKUP = re.compile(r"<(?=[|\uff5c/\w])|\[(?=/?[A-Z_]{3,}\])")
+_FILLER = {"a", "an", "the", "of", "in", "on", "and", "to"}
 
 
 class _Reply(BaseModel):
@@ -90,11 +91,19 @@ def _quoted(text: str) -> str:
     return _MARKUP.sub(lambda found: found[0] + " ", json.dumps(text, ensure_ascii=False))
 
 
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
 def _comparison(_: str, exhibit: Exhibit) -> str:
+    # A small model overlooks a plain match, so it is pointed out.
+    telling = set(_words(" ".join(exhibit.reference))) - set(_words(exhibit.request)) - _FILLER
+    shared = " ".join(word for word in dict.fromkeys(_words(exhibit.answer)) if word in telling)
     lines = [
         f"Question: {_quoted(exhibit.request)}",
         f"Reference: {' or '.join(map(_quoted, exhibit.reference))}",
         f"Answer: {_quoted(exhibit.answer)}",
+        f"Words in both: {shared or 'none'}",
         "Does the answer agree with the reference?",
     ]
     return "\n".join(lines)
