@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from gate.cli._options import given, labels
+from gate.cli._options import given
+from gate.cli._traces import scoring
 
 
 @click.command("review")
@@ -12,12 +13,15 @@ from gate.cli._options import given, labels
     "--count", "most", type=click.IntRange(1), default=8, show_default=True, help="How many to show."
 )
 @click.option("--author", help="Whose labels these are. [default: git's user.name]")
-@labels
-def command(sources: tuple[Path, ...], most: int, author: str | None, **options: Any) -> None:
+@scoring
+def command(
+    sources: tuple[Path, ...], check: tuple[str, ...], most: int, author: str | None, **options: Any
+) -> None:
     """Read a few runs, and give your own verdict on each.
 
-    SOURCES are stored runs (default: the last one). You see the machine's verdict only after giving yours.
+    SOURCES are trace files or stored runs (default: the last run). You see the machine's verdict only after
+    giving yours.
     """
     from gate.pipeline.review import review
 
-    review(sources, most, author, given(options))
+    review(sources, check, most, author, given(options))

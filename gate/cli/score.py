@@ -3,23 +3,25 @@ from typing import Any
 
 import click
 
-from gate.cli._options import dataset, given, setting
+from gate.cli._options import given, setting
+from gate.cli._traces import scoring, sources
 
 
 @click.command("score")
-@click.argument("run_dir", type=click.Path(path_type=Path))
-@dataset
-@setting("--case", "ID", "Score only this case. Repeatable.", multiple=True)
-@setting("--tag", "TAG", "Score only the cases with this tag. Repeatable.", multiple=True)
-@setting("--min-pass-rate", "RATE", "The floor under every case. 1 makes one failed trial red.")
-@setting("--python", "PATH", "The interpreter or virtual environment of your scorers.")
-def command(run_dir: Path, **options: Any) -> None:
-    """Score a stored run again, with today's checks.
+@sources
+@scoring
+@setting("--case", "ID", "For a stored run: score only this case. Repeatable.", multiple=True)
+@setting("--tag", "TAG", "For a stored run: score only the cases with this tag. Repeatable.", multiple=True)
+@setting("--min-pass-rate", "RATE", "For a stored run: the floor under every case.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="For a trace log: print each trace's scores as a line of JSON."
+)
+def command(sources: tuple[Path, ...], check: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Run checks over a trace log, or score a stored run again.
 
-    RUN_DIR is the --out folder of `gate run`. No agent or model runs, and nothing is written.
+    SOURCES are trace files, which exit 1 if any trace fails, or the --out folder of one run, which is decided
+    as `gate run` would decide it today. No agent runs, and nothing is written.
     """
-    from gate.pipeline.rescore import describe, rescore
+    from gate.pipeline.score import score
 
-    rescored = rescore(run_dir, given(options))
-    click.echo(describe(rescored))
-    click.get_current_context().exit(rescored.result.exit_code)
+    click.get_current_context().exit(score(sources, check, as_json, given(options)))

@@ -15,6 +15,8 @@ from gate.records.trials import Request, Score, Trial
 from gate.scoring.labels import Labels, overrule
 from gate.serving.backend import Backend
 
+# Trials wait in memory for the judge, so that the server does not swap models for each.
+JUDGE_BATCH = 500
 _ONLY_ADVICE = Score(
     scorer="judge",
     outcome="unscored",

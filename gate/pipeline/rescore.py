@@ -29,7 +29,7 @@ from gate.verdict.weakening import InForce, Terms, in_force
 
 # The fields of a case that the agent never sees. A trace stands for any case that differs only in these.
 _UNSEEN: dict[str, Any] = {
-    **dict.fromkeys(("id", "checks", "tags", "description", "min_pass_rate", "supersedes"), True),
+    **dict.fromkeys(("id", "checks", "tags", "description", "min_pass_rate", "supersedes", "origin"), True),
     "turns": {"__all__": {"checks"}},
 }
 _MOST_EXPLAINED = 20

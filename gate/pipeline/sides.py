@@ -8,7 +8,7 @@ from gate.errors import BadInput
 from gate.pipeline.catalog import NoModel
 from gate.pipeline.console import Progress
 from gate.pipeline.lanes import Lane, Lanes, Subject
-from gate.pipeline.marking import Marker
+from gate.pipeline.marking import JUDGE_BATCH, Marker
 from gate.pipeline.tally import Tally
 from gate.records.cases import Case
 from gate.records.text import clip
@@ -22,8 +22,6 @@ from gate.verdict.weakening import InForce
 
 # A trial that calls no model and is over this soon is as good as cached.
 _FREE_SECONDS = 0.5
-# Trials wait in memory for the judge, so that the server does not swap models for each.
-_JUDGE_BATCH = 500
 
 
 @dataclass
@@ -117,7 +115,7 @@ class Sides:
             self._keep(request, trial)
             return trial
         self._for_judge.append((request, case, trial))
-        if len(self._for_judge) >= _JUDGE_BATCH:
+        if len(self._for_judge) >= JUDGE_BATCH:
             await self._judge()
         return trial
 

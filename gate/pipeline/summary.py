@@ -115,6 +115,7 @@ def _example(
         trial=number,
         category=problem.category or "",
         reason=problem.reason or "",
+        root=problem.root,
         path=_path(trial),
         passing_path=_path(tally.read(good)) if good else None,
         changes=changes(tally.read(base[number]).trace, trial.trace) if explain and number in base else None,

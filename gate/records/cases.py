@@ -43,6 +43,15 @@ class Turn(Typed):
     checks: list[Check] = Field([], description="Checks on this turn's answer and calls alone.")
 
 
+class Origin(Typed):
+    """Where a case came from."""
+
+    source: str | None = None
+    trace: str | None = Field(None, description="A digest of the trace that it was promoted from.")
+    cause: str | None = None
+    date: str | None = None
+
+
 class Case(Line):
     id: Id
     input: Any = Field(None, description="What the agent is given: text, or any JSON value.")
@@ -51,6 +60,7 @@ class Case(Line):
     fakes: list[Fake] = Field([], description="Tool results for this case, tried before the suite's.")
     tags: list[Text] = []
     description: str | None = None
+    origin: Origin | None = None
     min_pass_rate: Rate | None = Field(None, description="This case's own floor.")
     supersedes: Id | None = Field(None, description="The case that this one replaces.")
 
@@ -59,6 +69,12 @@ class Case(Line):
         return [*self.checks, *(check for turn in self.turns for check in turn.checks)]
 
     @cached_property
+    def substance(self) -> str:
+        """Equal for two cases that test the same, whatever they are called."""
+        fields = json.loads(self.meaning)
+        return json.dumps([fields.get(key) for key in ("input", "turns", "checks", "fakes")])
+
+    @property
     def judged(self) -> list[Judge]:
         return [check for check in self.all_checks if isinstance(check, Judge)]
 

@@ -33,6 +33,8 @@ class Example(Record):
     trial: int
     category: str
     reason: str
+    # Equal for failures that probably have one cause.
+    root: str | None = None
     path: list[str] = []
     passing_path: list[str] | None = None
     # None where the base has no such trial to compare with.

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from gate.records.base import Record
-from gate.records.messages import Message, Tool
+from gate.records.messages import Message, Tool, objects, read_content
+from gate.records.text import as_text
 
 
 class Prompt(Record):
@@ -69,7 +71,22 @@ class Exchange(Record):
     seconds: float | None = None
 
 
+class Feedback(Record):
+    # None for a comment that takes no side.
+    good: bool | None = None
+    comment: str | None = None
+
+
 class Trace(Record):
+    # These six are for traces from production.
+    id: str | None = None
+    at: datetime | None = None
+    user: str | None = None
+    conversation: str | None = None
+    feedback: Feedback | None = None
+    # The case or task that it is a run of.
+    case: str | None = None
+
     input: Any = None
     answer: str | None = None
     steps: list[Step] = []
@@ -95,6 +112,14 @@ class Trace(Record):
             "turns": [],
         }
         return self.model_copy(update=update)
+
+    @property
+    def asked(self) -> str:
+        """What the user said, over all turns."""
+        if self.turns:
+            return " / ".join(as_text(turn.input) for turn in self.turns)
+        said = [read_content(raw.get("content")) for raw in objects(self.input) if raw.get("role") == "user"]
+        return said[-1] if said else "" if self.input is None else as_text(self.input)
 
     @property
     def digest(self) -> str:

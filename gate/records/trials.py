@@ -29,6 +29,7 @@ class Score(Record):
     reason: str | None = None
     # The cause without this case's values, so that failures of different cases can be grouped.
     signature: str | None = None
+    cause: str | None = None
     critical: bool = False
     # From 1, for a check on one turn.
     turn: int | None = None
@@ -39,6 +40,11 @@ class Score(Record):
     reasoning: str | None = None
     raw: str | None = None
     probability: float | None = None
+
+    @property
+    def root(self) -> str:
+        """Equal for failures that probably have one cause."""
+        return self.cause or self.signature or self.category or self.scorer
 
 
 class Trial(Record):

@@ -12,5 +12,5 @@ def by_cause(cases: list[CaseResult]) -> list[list[CaseResult]]:
     for case in cases:
         example = case.example
         changes = tuple((change.what, *change.diff) for change in example.changes or []) if example else ()
-        groups[changes or (example and example.category)].append(case)
+        groups[changes or (example and (example.root or example.category))].append(case)
     return sorted(groups.values(), key=len, reverse=True)

@@ -12,6 +12,8 @@ class Finding:
     # Names tools, arguments and fields, but never a value.
     signature: str
     outcome: Literal["fail", "unscored"] = "fail"
+    # Where several signatures have one likely cause, that cause.
+    cause: str | None = None
 
 
 def unknown(reason: str) -> Finding:

@@ -90,16 +90,18 @@ def _missed(check: ToolCalls, want: ExpectedCall, spare: list[ToolCall], trace: 
     if named := [call for call in spare if call.name == name]:
         return _wrong_arguments(want, min(named, key=_distance(want)))
     reason = f"expected {_text(want)}, but {_made(calls)}"
+    # A tool that is badly described loses its calls to several others, or to none.
+    cause = f"did not call {name}"
     if any(call.name == name for call in calls):
-        return Finding("missing_call", reason, f"called {name} too few times")
+        return Finding("missing_call", reason, f"called {name} too few times", cause=cause)
     if written := _written(name, trace):
         reason = f"the model wrote a call to {name} as text, so no tool ran: {quote(written)}"
         hint = "check that the model and its template support tools"
         return Finding("call_as_text", f"{reason}; {hint}", f"wrote a call to {name} as text")
     expected = {call.name for call in check.calls}
     if other := next((call.name for call in spare if call.name not in expected), None):
-        return Finding("wrong_tool", reason, f"called {other} where {name} was expected")
-    return Finding("missing_call", reason, f"did not call {name}")
+        return Finding("wrong_tool", reason, f"called {other} where {name} was expected", cause=cause)
+    return Finding("missing_call", reason, cause)
 
 
 def _distance(want: ExpectedCall) -> Callable[[ToolCall], int]:
@@ -120,7 +122,9 @@ def _wrong_arguments(want: ExpectedCall, call: ToolCall) -> Finding:
     key = found.place[0] if found.place else "arguments"
     word = "missing" if found.place and key not in call.args else "wrong"
     reason = f"called {call_text(call.name, call.args)}: {found}"
-    return Finding("wrong_arguments", reason, f"{call.name}: {word} {key}")
+    return Finding(
+        "wrong_arguments", reason, f"{call.name}: {word} {key}", cause=f"{call.name}: wrong arguments"
+    )
 
 
 def _written(name: str, trace: Trace) -> str | None:

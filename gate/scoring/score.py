@@ -51,6 +51,7 @@ class Task(NamedTuple):
             category=finding.category,
             reason=clip(f"turn {self.turn}: " * bool(self.turn) + finding.reason, _MOST_REASON),
             signature=clip(finding.signature),
+            cause=finding.cause,
             critical=check.critical,
             turn=self.turn,
         )

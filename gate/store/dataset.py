@@ -1,7 +1,9 @@
 """Loads and validates regression-dataset.jsonl."""
 
 import io
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from gate.errors import BadInput
 from gate.records.base import suggest
 from gate.records.cases import Case, Dataset, Entry, Retirement, Waiver
 from gate.records.parsing import Problem, explain, json_lines, refuse
+from gate.store.append import append_lines
 from gate.store.files import read_text
 
 
@@ -23,6 +26,32 @@ def load_dataset(path: Path) -> Dataset:
             f"{path}:1: there are no cases in force, and a gate without cases would pass anything."
         )
     return dataset
+
+
+def existing_dataset(path: Path) -> Dataset:
+    """Empty where there is no file yet."""
+    return parse_dataset(read_text(path) if path.exists() else "", str(path))
+
+
+def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
+    """Appends all at once, under a lock, leaving out duplicates. Gives those added, with the ids they got."""
+    added: list[Case] = []
+
+    def lines(text: str) -> Iterator[str]:
+        dataset = parse_dataset(text, str(path))
+        ids, known = set(dataset.every_case()), {case.substance for case in dataset.cases().values()}
+        for case in (case for case in cases if case.substance not in known):
+            id = next(
+                name for name in chain([case.id], (f"{case.id}-{n}" for n in count(2))) if name not in ids
+            )
+            fields = case.model_dump(mode="json", by_alias=True, exclude_unset=True) | {"id": id}
+            ids.add(id)
+            known.add(case.substance)
+            added.append(Case.model_validate(fields))
+            yield json.dumps(fields, ensure_ascii=False)
+
+    append_lines(path, lines)
+    return added
 
 
 def parse_dataset(text: str, name: str) -> Dataset:

@@ -1,0 +1,41 @@
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from gate.cli._options import given
+from gate.cli._traces import max_steps, scoring, sources
+
+
+@click.command("promote")
+@sources
+@click.option(
+    "--cluster", type=click.IntRange(1), metavar="N", help="Take the shortest trace of this cluster."
+)
+@click.option("--trace", metavar="ID", help="Take this trace.")
+@click.option(
+    "--expect-call", metavar="TOOL", multiple=True, help="The agent should have called this. Repeatable."
+)
+@click.option(
+    "--expect-text", metavar="TEXT", multiple=True, help="The answer should have said this. Repeatable."
+)
+@click.option(
+    "--expect", metavar="JSON|FILE", multiple=True, help="Any other check for the case. Repeatable."
+)
+@click.option("--id", help="The case's id. [default: from its input]")
+@click.option("--scrub/--no-scrub", default=True, help="Replace personal data and secrets. [default: scrub]")
+@click.option("--redact", metavar="TEXT", multiple=True, help="Replace this too. Repeatable.")
+@click.option("--keep", metavar="TEXT", multiple=True, help="Do not replace this. Repeatable.")
+@click.option("--yes", "-y", is_flag=True, help="Append without asking.")
+@max_steps
+@scoring
+def command(**options: Any) -> None:
+    """Turn a bad trace into a permanent case.
+
+    It drafts the input, the tools' results as fakes, and checks that fail on the trace. It shows you the
+    draft, with personal data replaced, before it appends it.
+    """
+    from gate.pipeline.promote import Promotion, promote
+
+    order = Promotion(**{field.name: options.pop(field.name) for field in fields(Promotion)})
+    promote(order, given(options))

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gate.cli._options import given
+from gate.cli._traces import max_steps, scoring, sources
+
+
+@click.command("triage")
+@sources
+@max_steps
+@scoring
+@click.option("--json", "as_json", is_flag=True, help="Print the clusters as JSON.")
+def command(
+    sources: tuple[Path, ...], check: tuple[str, ...], max_steps: int, as_json: bool, **options: Any
+) -> None:
+    """Flag bad traces, and group them by cause.
+
+    SOURCES are trace files or stored runs. It flags errors, failed checks, tool errors, repeated calls, too
+    many steps and negative feedback.
+    """
+    from gate.pipeline.triage import triage
+    from gate.report.clusters import triaged
+
+    found = triage(sources, check, max_steps, given(options))
+    click.echo(found.model_dump_json() if as_json else triaged(found))

@@ -1,0 +1,1 @@
+"""Other tools' traces and datasets -> Trace, Case."""

@@ -1,0 +1,216 @@
+"""`gate promote`: a trace becomes a case, once a person has seen it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from gate.errors import BadInput
+from gate.pipeline.console import secrets
+from gate.pipeline.scan import Expectations, Seen, mark, read_checks, scan
+from gate.pipeline.triage import Flagged, Flagger, clustered, expectations
+from gate.records.cases import Case
+from gate.records.parsing import explain
+from gate.records.settings import Settings
+from gate.records.text import clip, count
+from gate.records.traces import Trace
+from gate.records.trials import Score
+from gate.report.terminal import plain
+from gate.store.config import load_settings
+from gate.store.dataset import append_cases, existing_dataset
+from gate.triage import draft
+from gate.triage.draft import Line
+from gate.triage.scrub import Scrubber
+
+
+@dataclass(frozen=True)
+class Promotion:
+    sources: Sequence[Path]
+    trace: str | None
+    cluster: int | None
+    # As given to `gate triage`, so that clusters have the same numbers.
+    check: Sequence[str]
+    max_steps: int
+    expect: Sequence[str]
+    expect_call: Sequence[str]
+    expect_text: Sequence[str]
+    id: str | None
+    scrub: bool
+    redact: Sequence[str]
+    keep: Sequence[str]
+    yes: bool
+
+
+def promote(order: Promotion, given: Mapping[str, Any]) -> None:
+    settings = load_settings(given)
+    seen, problem = _chosen(order, settings, expectations(settings, order.check, given))
+    trace = secrets().masked(seen.trace)
+    if trace.input is None and not trace.turns:
+        raise BadInput("This trace does not record its input, so it cannot be replayed.")
+    dataset = existing_dataset(settings.dataset)
+    if twin := next(
+        (c.id for c in dataset.cases().values() if c.origin and c.origin.trace == trace.digest), None
+    ):
+        click.echo(plain(f"Skipped: this trace is already the case {twin}."))
+        return
+    line, scrubbed, stand_ins = _drafted(order, settings, seen, trace, problem)
+    if (case := _confirmed(line, scrubbed, stand_ins, settings, order.yes)) is None:
+        click.echo("Nothing was added.")
+    elif added := append_cases(settings.dataset, [case]):
+        click.echo(plain(f"Added {added[0].id} to {settings.dataset}. Now: gate run"))
+    else:
+        click.echo("Skipped: the dataset already has a case with this input and these checks.")
+
+
+def _chosen(order: Promotion, settings: Settings, expected: Expectations) -> Flagged:
+    if order.trace and order.cluster:
+        raise BadInput("Give --trace or --cluster, not both.")
+    if order.trace:
+        found: list[Seen] = []
+        wanted = order.trace
+        scan(
+            order.sources,
+            settings,
+            expected,
+            lambda s: found.append(s) if wanted in (s.trace.id, s.trace.digest) else None,
+        )
+        if len(found) != 1:
+            raise BadInput(f"{count(len(found), 'trace')} have the id {wanted!r}. `gate triage` shows ids.")
+        return Flagged(found[0], Flagger(order.max_steps).problem(found[0]))
+    _, clusters = clustered(order.sources, settings, expected, order.max_steps)
+    number = order.cluster or (1 if len(clusters) == 1 else 0)
+    if not 1 <= number <= len(clusters):
+        raise BadInput(
+            f"Triage finds {count(len(clusters), 'cluster')} here. Choose with --cluster N or --trace ID."
+        )
+    return clusters[number - 1][0]
+
+
+def _drafted(
+    order: Promotion, settings: Settings, seen: Seen, trace: Trace, problem: Score | None
+) -> tuple[Line, Trace, dict[str, str]]:
+    """The case, the trace as the case would have it, and what was replaced in both."""
+    stated = read_checks(order.expect) + [{"scorer": "contains", "value": text} for text in order.expect_text]
+    if order.expect_call:
+        stated.insert(0, {"scorer": "tool_calls", "calls": [{"name": name} for name in order.expect_call]})
+    failed = [check.model_dump(mode="json", by_alias=True, exclude_unset=True) for check in seen.case.checks]
+    candidates = (
+        [stated] if stated else [failed] * bool(failed) + draft.proposals(problem, trace, order.max_steps)
+    )
+    checks = next((checks for checks in candidates if _failure(checks, trace, settings)), None)
+    if checks is None:
+        raise BadInput(
+            "These checks do not fail on the trace, so they would not catch it again."
+            if stated
+            else "Say what should have happened, with --expect-call, --expect-text or --expect."
+        )
+    line = {**draft.conversation(trace), "fakes": draft.fakes(trace), "checks": checks}
+    stand_ins: dict[str, str] = {}
+    if order.scrub:
+        calls = [(call.args, call.result) for call in trace.tool_calls]
+        about = [
+            {"user_id": trace.user},
+            trace.asked,
+            line.get("input"),
+            line.get("turns"),
+            *map(list, calls),
+        ]
+        scrubber = Scrubber(about, order.redact, order.keep)
+        line, trace = _scrubbed_line(line, scrubber), _scrubbed_trace(trace, scrubber)
+        text = json.dumps(line, ensure_ascii=False)
+        stand_ins = {old: new for old, new in scrubber.stand_ins.items() if new in text}
+    id = order.id or draft.name(trace.asked)
+    origin = {
+        "trace": secrets().masked(seen.trace).digest,
+        "source": ", ".join(source.name for source in order.sources[:3]),
+        "cause": problem and problem.root,
+        "date": datetime.now(UTC).date().isoformat(),
+    }
+    return (
+        {"id": id, **{key: value for key, value in line.items() if value != []}, "origin": origin},
+        trace,
+        stand_ins,
+    )
+
+
+# The gate's own words, and the names of tools, which a person's name might happen to equal.
+_STRUCTURE = ("scorer", "tool", "names", "among", "order", "role", "kinds", "schema", "function")
+
+
+def _scrubbed_line(value: Any, scrubber: Scrubber) -> Any:
+    if isinstance(value, list):
+        return [_scrubbed_line(item, scrubber) for item in value]
+    if not isinstance(value, dict):
+        return scrubber.scrub(value)
+    data = ("args", "result", "input", "values")
+    return {
+        key: item
+        if key in _STRUCTURE or key == "name"
+        else scrubber.scrub(item)
+        if key in data
+        else _scrubbed_line(item, scrubber)
+        for key, item in value.items()
+    }
+
+
+def _scrubbed_trace(trace: Trace, scrubber: Scrubber) -> Trace:
+    def scrubbed(record: Any, *keys: str) -> Any:
+        return record.model_copy(update={key: scrubber.scrub(getattr(record, key)) for key in keys})
+
+    steps = [scrubbed(step, "args", "result") if step.kind == "tool" else step for step in trace.steps]
+    turns = [scrubbed(turn, "input", "answer") for turn in trace.turns]
+    whole: Trace = scrubbed(trace, "input", "answer")
+    return whole.model_copy(update={"steps": steps, "turns": turns})
+
+
+def _failure(checks: list[Line], trace: Trace, settings: Settings) -> Score | None:
+    """How the checks themselves fail on the trace, whatever a label says of it."""
+    found: list[Seen] = []
+    mark(iter([trace]), settings, Expectations(settings, checks, False), found.append, labelled=False)
+    return found[0].trial.problem if found[0].trial.outcome == "fail" else None
+
+
+def _confirmed(
+    line: Line, trace: Trace, stand_ins: dict[str, str], settings: Settings, yes: bool
+) -> Case | None:
+    text = json.dumps(line, indent=2, ensure_ascii=False)
+    for old, new in stand_ins.items():
+        click.echo(plain(f"Replaced {clip(old, 4 if new.startswith('secret') else 60)} with {new}"))
+    while True:
+        click.echo(plain(text))
+        try:
+            case = _checked(text, trace, settings)
+        except BadInput as error:
+            if yes:
+                raise
+            case = None
+            click.echo(plain(str(error)))
+        keys = "aeq" if case else "eq"
+        question = "[a]ppend, " * bool(case) + "[e]dit or [q]uit?"
+        key = "a" if yes else click.prompt(question, type=click.Choice(keys, False), show_choices=False)
+        if key != "e":
+            return case if key == "a" else None
+        text = click.edit(text, extension=".json") or text
+
+
+def _checked(text: str, trace: Trace, settings: Settings) -> Case:
+    try:
+        case = Case.model_validate_json(text)
+    except ValidationError as error:
+        raise BadInput("\n".join(explain(error))) from None
+    checks = [check.model_dump(mode="json", by_alias=True, exclude_unset=True) for check in case.all_checks]
+    if (failure := _failure(checks, trace, settings)) is None:
+        raise BadInput("These checks do not fail on the trace, so they would not catch it again.")
+    click.echo(plain(f"On the trace, it fails: {failure.reason}"))
+    faked = {fake.tool for fake in [*case.fakes, *settings.fakes]}
+    wanted = {call.name for check in case.checks if check.scorer == "tool_calls" for call in check.calls}
+    if case.fakes and not settings.fakes_file and (missing := sorted(wanted - faked)):
+        click.echo(
+            plain(f"The trace has no result of {', '.join(missing)}. If your tools are faked, add a fake.")
+        )
+    return case

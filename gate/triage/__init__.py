@@ -1,0 +1,1 @@
+"""From many traces to a few problems, and from a problem to a case. Pure."""

@@ -1,0 +1,108 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from gate.records.cases import Case
+from gate.store.dataset import append_cases, load_dataset
+from gate.triage.scrub import Scrubber
+from tests.fakes.project import says
+
+ACCOUNT = '{"first_name": "Ximena", "email": "x.q@mail.test", "plan": "gold", "user_id": "ximena_4471"}'
+ASKED = "I am Ximena, x.q@mail.test. Stop my subscription."
+
+
+def added(project):
+    return [
+        json.loads(line) for line in (project.root / "regression-dataset.jsonl").read_text().splitlines()[1:]
+    ]
+
+
+@pytest.fixture
+def complaint(log):
+    calls = [("account", {"email": "X.Q@mail.test"}, ACCOUNT), ("orders", {"user_id": "ximena_4471"}, "none")]
+    log(log.trace("t1", ASKED, *calls, answer="You have no orders.", good=False))
+
+
+def test_a_complaint_becomes_a_scrubbed_case_once(project, complaint):
+    ran = project.gate("promote", "traces.jsonl", "--expect-call", "billing", input="a\n")
+    assert "Replaced x.q@mail.test with person1@example.com" in ran.stdout
+    assert "On the trace, it fails: expected billing()" in ran.stdout
+    [case] = added(project)
+    assert case["input"] == "I am Name1, person1@example.com. Stop my subscription."
+    account, orders = case["fakes"]
+    assert (account["args"], account["result"]["plan"]) == ({"email": "person1@example.com"}, "gold")
+    assert orders["args"]["user_id"] == account["result"]["user_id"]
+    assert (case["origin"]["source"], case["checks"][0]["calls"]) == ("traces.jsonl", [{"name": "billing"}])
+    assert not any(text in json.dumps(case).lower() for text in ("ximena", "mail.test", "you have no orders"))
+    assert "already" in project.gate("promote", "traces.jsonl", "--trace", "t1", "--yes").stdout
+    assert len(added(project)) == 1
+
+
+def test_checks_that_pass_on_the_trace_are_refused(project, complaint):
+    ran = project.gate("promote", "traces.jsonl", "--expect-text", "no orders", "--yes")
+    assert (ran.code, added(project)) == (2, [])
+    assert "do not fail on the trace" in ran.stderr
+
+
+def test_the_draft_can_be_edited_or_dropped(project, complaint):
+    assert "Nothing was added" in project.gate("promote", "traces.jsonl", input="q\n").stdout
+    project.write("editor", '#!/bin/sh\nsleep 1; sed -i \'s/"id": .*/"id": "edited",/\' "$1"')
+    (project.root / "editor").chmod(0o755)
+    project.gate("promote", "traces.jsonl", input="e\na\n", env={"VISUAL": "./editor"})
+    [case] = added(project)
+    assert (case["id"], case["checks"]) == ("edited", [{"scorer": "forbidden_tools", "names": ["orders"]}])
+
+
+def test_earlier_turns_and_changing_results_are_kept(project, log):
+    history = [{"role": role, "content": role} for role in ("system", "user", "assistant", "user")]
+    log(log.trace("t", history, ("poll", {}, "busy"), ("poll", {}, "Error: gone")))
+    assert project.gate("promote", "traces.jsonl", "--yes").code == 0
+    [case] = added(project)
+    assert case["input"] == history[1:]
+    assert case["fakes"] == [{"tool": "poll", "sequence": [{"result": "busy"}, {"error": "Error: gone"}]}]
+    assert case["checks"] == [{"scorer": "no_tool_errors", "among": ["poll"]}]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("card 4111 1111 1111 1111.", "4111"),
+        ("to DE89 3704 0044 0532 0130 00", "3704"),
+        ("ring +44 20 7946 0958", "7946"),
+        ("or (415) 555-0132", "0132"),
+        ("SSN 078-05-1120", "1120"),
+        ("my password is hunter2!", "hunter2"),
+        ("key sk-proj-abcdefghijklmnop1234", "abcdef"),
+        ("Authorization: Bearer abc123def456ghi", "abc123"),
+        ("My name is Élodie Quux.", "Quux"),
+        ("at 12 Old Mill Lane", "Mill"),
+        ("from 203.0.113.9.", "203.0"),
+        ("{'last_name': 'Quux', 'n': 1}", "Quux"),
+    ],
+)
+def test_personal_data_is_replaced(text, value):
+    assert value not in Scrubber(text).scrub(text)
+
+
+def test_what_a_case_needs_is_left_alone():
+    data = [
+        "Order 1043, TRK-88213, $1,250.50 on 2026-05-20, v1.2.3. My password is wrong.",
+        {"name": "Kettle"},
+    ]
+    assert Scrubber(data).scrub(data) == data
+
+
+def test_one_number_written_two_ways_gets_one_stand_in():
+    data = ["Call (415) 555-0132", {"phone": "+1 415 555 0132"}]
+    text, record = Scrubber(data).scrub(data)
+    assert text == f"Call {record['phone']}"
+
+
+def test_many_writers_lose_and_tear_nothing(tmp_path):
+    path = tmp_path / "d.jsonl"
+    path.write_text(json.dumps(says("first")))
+    cases = [Case.model_validate({**says(f"input {n // 2}"), "id": "same"}) for n in range(40)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda case: append_cases(path, [case]), cases))
+    assert len(load_dataset(path).cases()) == 21
