@@ -1,0 +1,158 @@
+"""What an import gathers: cases, and everything that did not become part of one."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal, Protocol
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic.alias_generators import to_snake
+
+from gate.errors import BadInput
+from gate.records.cases import Case
+from gate.records.checks import Check
+from gate.records.parsing import explain
+from gate.records.text import as_text, quote
+
+Fields = dict[str, Any]
+Kind = Literal["skipped", "dropped", "changed"]
+MAX_TESTS = 100_000
+
+
+class Unfit(Exception):
+    """An assertion or a test has no counterpart here. The message says why."""
+
+
+class Files(Protocol):
+    def near(self, file: str, pattern: str) -> list[str]:
+        """The files that `file` means by a path or a glob."""
+
+    def read(self, file: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Choices:
+    format: str | None = None
+    inputs: Sequence[str] = ()
+    expected: str | None = None
+    match: str = "contains"
+
+
+@dataclass(frozen=True)
+class Note:
+    kind: Kind
+    file: str
+    place: str
+    reason: str
+
+
+@dataclass
+class Harvest:
+    cases: list[Case] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    tests: int = 0
+
+    @contextmanager
+    def draft(self, file: str, place: str) -> Iterator["Draft"]:
+        """One test. It ends as a case or as a note, never as nothing."""
+        self.tests += 1
+        if self.tests > MAX_TESTS:
+            raise BadInput(f"{file}: there are more than {MAX_TESTS:,} tests. Split the file.")
+        draft = Draft(self, file, place)
+        try:
+            yield draft
+            self.cases.append(draft.case())
+        except Unfit as error:
+            self.notes.append(Note("skipped", file, place, str(error)))
+
+
+@dataclass
+class Draft:
+    harvest: Harvest
+    file: str
+    place: str
+    name: Any = None
+    input: Any = None
+    description: Any = None
+    turns: list[Fields] = field(default_factory=list)
+    checks: list[Fields] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+
+    def note(self, kind: Kind, reason: str) -> None:
+        self.harvest.notes.append(Note(kind, self.file, self.place, reason))
+
+    def unread(self, record: Fields, known: str) -> None:
+        """Lists each field with a value, other than those that were carried or that test nothing."""
+        for key, value in record.items():
+            if key not in known.split() and value not in (None, "", [], {}):
+                self.note("dropped", f"{key}: a case has no such field")
+
+    def case(self) -> Case:
+        turns = [{key: value for key, value in turn.items() if value != []} for turn in self.turns]
+        input, checks = self.input, self.checks
+        if len(turns) == 1:
+            input, checks, turns = turns[0]["input"], [*turns[0].get("checks", []), *checks], []
+        if not turns and (input is None or not as_text(input).strip()):
+            raise Unfit("it has no input")
+        if not (checks or any("checks" in turn for turn in turns)):
+            raise Unfit("it has no check that can be carried over")
+        fields = {"id": "unnamed", "input": input, "turns": turns, "checks": checks, "tags": self.tags}
+        fields |= {"description": self.description or None, "origin": {"source": self.file}}
+        try:
+            case = Case.model_validate({k: v for k, v in fields.items() if v not in (None, [])})
+        except ValidationError as error:
+            raise Unfit("; ".join(explain(error))) from None
+        # From the content, not the position, so that an id survives a reordering of the source.
+        digest = hashlib.sha256(case.substance.encode()).hexdigest()[:6]
+        words = _slug(turns[0]["input"] if turns else input)[:5]
+        id = "-".join(_slug(self.name or ""))[:100] or "-".join([*words, digest])[-100:]
+        return Case.model_validate(case.model_dump(by_alias=True, exclude_unset=True) | {"id": id})
+
+
+def _slug(value: Any) -> list[str]:
+    return re.findall(r"\w+", as_text(value).lower())
+
+
+@cache
+def _checks() -> TypeAdapter[Any]:
+    return TypeAdapter(Check)
+
+
+def valid(check: Fields) -> Fields:
+    try:
+        _checks().validate_python(check)
+    except ValidationError as error:
+        raise Unfit("; ".join(explain(error))) from None
+    return check
+
+
+def spelt(key: str) -> str:
+    return to_snake(re.sub(r"\s+", "_", key.strip()))
+
+
+def record(value: Any) -> Fields:
+    """An object with its own keys in snake case. Nothing gives an empty one."""
+    if not isinstance(value, dict | None):
+        raise Unfit(f"expected an object, not {quote(value, 40)}")
+    return {spelt(key): item for key, item in (value or {}).items()}
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def exact_call(name: Any, args: Any) -> Fields:
+    """A call with just these arguments, none of which is read as a matcher."""
+    if not isinstance(args, dict):
+        raise Unfit(f"the arguments of {name} are not an object")
+    literal = {
+        key: {"$equals": value} if '"$' in quote(value, 10**6) else value for key, value in args.items()
+    }
+    return {"name": name, "args": literal, "no_other_args": True}
+
+
+def reference(answer: Any) -> Fields:
+    return {"scorer": "judge", "rubric": "reference", "reference": as_text(answer).strip()}

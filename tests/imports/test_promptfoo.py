@@ -1,0 +1,126 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gate.importers.datasets.assertions import check
+from gate.records.values import search
+
+
+def one(convert, assertion):
+    cases, said = convert({"t.yaml": f"- vars: {{q: hi}}\n  assert:\n  - {assertion}\n"})
+    return (cases[0]["checks"][0] if cases else None), said
+
+
+@pytest.mark.parametrize(
+    ("assertion", "expected"),
+    [
+        ("{type: contains, value: No}", {"scorer": "contains", "value": "No", "case_sensitive": True}),
+        ("{type: icontains, value: 12:30}", {"scorer": "contains", "value": "12:30"}),
+        ("{type: icontains-all, value: 'a, b'}", {"scorer": "contains", "all": ["a", "b"]}),
+        ("{type: not-icontains-any, value: [a, 010]}", {"scorer": "contains", "none": ["a", "010"]}),
+        ("{type: equals, value: '{{ q }}!'}", {"scorer": "equals", "value": "hi!"}),
+        ("{type: is-json}", {"scorer": "json", "bare": True}),
+        ("{type: latency, threshold: 1500}", {"scorer": "budget", "max_seconds": 1.5}),
+        ("{type: llm-rubric, value: tone}", {"scorer": "judge", "rubric": "The answer is: tone"}),
+        (
+            r"{type: not-regex, value: '[$]\d$'}",
+            {"scorer": "regex", "pattern": r"(?a)[$]\d\Z", "absent": True},
+        ),
+    ],
+)
+def test_an_assertion_keeps_its_meaning(convert, assertion, expected):
+    assert one(convert, assertion)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("assertion", "reason"),
+    [
+        ("{type: similar, value: x}", "similar: no check does the same"),
+        ("{type: not-is-json}", "not-is-json: no check"),
+        ("{type: javascript, value: output.length}", "is code"),
+        ("{type: equals, value: x, transform: output.a}", "transform"),
+        ("{type: equals, value: x, weight: 0}", "weight 0"),
+        ("{type: equals, value: '{{ q | upper }}'}", "template"),
+        ("{type: equals, value: 'file://gone.txt'}", "gone.txt is missing"),
+        ("{type: regex, value: '('}", "regex: "),
+        ("{type: assert-set, threshold: 0.5, assert: [{type: is-json}]}", "only some"),
+    ],
+)
+def test_what_cannot_be_carried_is_listed_with_its_case(convert, assertion, reason):
+    found, said = one(convert, assertion)
+    assert found is None
+    assert reason in said
+    assert "Not imported: it has no check that can be carried over (t.yaml, test 1)" in said
+
+
+words = st.text("aB.*(\n", min_size=1, max_size=3)
+
+
+@given(st.lists(words, min_size=1, max_size=3), st.text("aB.*(\n", max_size=8))
+def test_assertions_written_as_patterns_agree_with_their_definition(parts, answer):
+    def passes(kind, value):
+        made = check(kind, value, None)
+        return bool(search(made["pattern"], answer)) != made.get("absent", False)
+
+    assert passes("not-contains-all", parts) == (not all(part in answer for part in parts))
+    assert passes("starts-with", parts[0]) == answer.startswith(parts[0])
+    assert passes("not-starts-with", parts[0]) != answer.startswith(parts[0])
+
+
+def test_defaults_references_and_expansion(convert):
+    config = {
+        "prompts": ["Say {{word}} in {{language}}"],
+        "defaultTest": {"vars": {"word": "file://word.txt"}, "assert": [{"type": "is-json"}]},
+        "tests": ["file://more-*.yaml", "file://gone.csv"],
+    }
+    more = "- vars: {language: [French, Dutch]}\n  assert: [{type: icontains, value: '{{language}}'}]"
+    cases, said = convert({"c.yaml": config, "word.txt": "cat\n", "more-1.yaml": more})
+    assert [case["input"] for case in cases] == ["Say cat in French", "Say cat in Dutch"]
+    assert cases[1]["checks"] == [{"scorer": "json", "bare": True}, {"scorer": "contains", "value": "Dutch"}]
+    assert cases[1]["origin"] == {"source": "more-1.yaml"}
+    assert "gone.csv is missing" in said
+
+
+def test_a_label_column_is_never_sent_to_the_agent_unasked(convert):
+    files = {"t.csv": 'text,label,__expected1,__expected2\nhi,A,note: A,"icontains-any: a,b"\n'}
+    cases, said = convert(files)
+    assert not cases
+    assert "--input; the vars are: text, label" in said
+    (case,), said = convert(files, "--input", "text")
+    assert case["input"] == "hi"
+    assert case["checks"] == [
+        {"scorer": "equals", "value": "note: A"},
+        {"scorer": "contains", "any": ["a", "b"]},
+    ]
+    assert "the var label" in said
+
+
+def test_many_rows_with_one_problem_read_as_one(convert):
+    _, said = convert({"t.csv": "q,__expected\n" + "".join(f"q{n},similar(0.8):a{n}\n" for n in range(100))})
+    assert said.count("similar") == 1
+    assert "(t.csv, rows 2-101)" in said
+
+
+BOMB = "a0: &a0 {x: x}\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (BOMB, "aliases expand"),
+        ("tests: &a [*a]", "holds itself"),
+        ("tests: " + "[" * 500 + "]" * 500, "levels deep"),
+        ("tests: !!python/name:os.getcwd", "t.yaml:1: not valid YAML"),
+        ("- assert: []\n  assert: []", "t.yaml:2: not valid YAML: 'assert' is given twice"),
+        ("tests: file://t.yaml", "includes itself"),
+        (json.dumps([{"vars": dict.fromkeys("abcdef", list("12345678"))}]), "combinations"),
+        ("- vars: {q: 'file://../private.txt'}\n  assert: [{type: is-json}]", "outside the project"),
+    ],
+    ids=range(8),
+)
+def test_limits(convert, text, reason):
+    cases, said = convert({"t.yaml": text, "../private.txt": "mine"})
+    assert not cases
+    assert reason in said
