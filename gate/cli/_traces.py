@@ -6,7 +6,9 @@ import click
 
 from gate.cli._options import Command, judge_model, judge_url, labels, model_server, setting
 
-sources = click.argument("sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+sources = click.argument(
+    "sources", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True, path_type=Path)
+)
 max_steps = click.option(
     "--max-steps",
     type=click.IntRange(1),

@@ -1,0 +1,38 @@
+"""Tells formats apart by their content."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gate.importers.traces.fields import spelt
+from gate.importers.traces.logs import MESSAGES, read_log, read_summary
+from gate.importers.traces.native import read_native, read_trial
+from gate.importers.traces.spans import Span, read_spans
+from gate.records.text import clip
+from gate.records.traces import Trace
+
+_FIELDS = frozenset(Trace.model_fields)
+
+
+class UnknownFormat(ValueError):
+    pass
+
+
+def read_value(value: Any, id: str) -> Sequence[Trace | Span]:
+    """`id` is for a trace that has none. Raises ValueError for what cannot be read."""
+    raw = {"messages": value} if isinstance(value, list) else spelt(value)
+    if raw.get("feedback_for") is not None:
+        return []
+    if "outcome" in raw and isinstance(raw.get("trace"), dict):
+        return read_trial(raw)
+    if isinstance(raw.get("format"), int) and "model" not in raw:
+        return [read_native(raw, id)]
+    if (spans := read_spans(raw)) is not None:
+        return spans
+    if not raw.keys().isdisjoint((*MESSAGES, "request")):
+        return [read_log(raw, id)]
+    if "input_summary" in raw or "output_text" in raw:
+        return [read_summary(raw, id)]
+    if "steps" in raw or "answer" in raw or (raw and raw.keys() <= _FIELDS):
+        return [read_native(raw, id)]
+    found = f"an object with the keys {clip(', '.join(raw), 100)}" if raw else "not an object with keys"
+    raise UnknownFormat(f"this is {found}. Expected a trace, OpenTelemetry spans or chat messages.")

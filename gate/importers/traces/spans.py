@@ -1,0 +1,149 @@
+"""Reads the envelopes of spans: OTLP, Tempo, Jaeger and flat lists."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from gate.importers.traces.fields import Raw, first, spelt, text
+from gate.records.messages import objects
+
+_HEX = re.compile(r"(?:0x)?([0-9a-f]+)", re.IGNORECASE)
+_BASE64 = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
+_RESOURCES = ("resource_spans", "batches", "resource_logs")
+_SCOPES = ("scope_spans", "instrumentation_library_spans", "scope_logs")
+
+
+class Event(NamedTuple):
+    name: str
+    at: float
+    attributes: Raw
+    body: Any = None
+
+
+@dataclass(slots=True)
+class Span:
+    trace: str
+    id: str
+    parent: str = ""
+    # None for a log record, which only adds an event to its span.
+    name: str | None = None
+    # The library that recorded it.
+    scope: str = ""
+    start: float = 0
+    end: float = 0
+    attributes: Raw = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    error: str | None = None
+
+
+def read_spans(raw: Raw) -> list[Span] | None:
+    """None if this is not an export."""
+    if not raw.keys().isdisjoint(_RESOURCES):
+        scopes = [
+            spelt(s) for r in objects(first(raw, *_RESOURCES)) for s in objects(first(spelt(r), *_SCOPES))
+        ]
+        return [span for scope in scopes for span in _scope(scope)]
+    if isinstance(raw.get("spans"), list):
+        return _scope(raw)
+    if "span_id" in raw or "span_id" in spelt(raw.get("context")):
+        if "name" in raw or "operation_name" in raw:
+            return [_span(raw, "")]
+        return [_log(raw)] if "body" in raw else None
+    # Jaeger's and Tempo's query APIs wrap the rest.
+    inner = first(raw, "data", "trace", "result")
+    found = [read_spans(spelt(each)) for each in (inner if isinstance(inner, list) else [inner]) if each]
+    if inner == [] or any(spans is not None for spans in found):
+        return [span for spans in found for span in spans or []]
+    return None
+
+
+def _scope(raw: Raw) -> list[Span]:
+    name = text(spelt(first(raw, "scope", "instrumentation_library")).get("name")) or ""
+    logs = [_log(spelt(record)) for record in objects(raw.get("log_records"))]
+    return [*(_span(spelt(span), name) for span in objects(raw.get("spans"))), *logs]
+
+
+def _span(raw: Raw, scope: str) -> Span:
+    raw = spelt(raw.get("context")) | raw
+    if not raw.get("trace_id") or not raw.get("span_id"):
+        raise ValueError("a span needs a trace id and a span id")
+    attributes = _attributes(first(raw, "attributes", "tags"))
+    start = _time(first(raw, "start_time_unix_nano", "start_time"))
+    end = (
+        _time(first(raw, "end_time_unix_nano", "end_time"))
+        or start + float(str(raw.get("duration") or 0)) / 1e6
+    )
+    [reference, *_] = map(spelt, objects(raw.get("references")) or [{}])
+    events = [_event(spelt(event)) for event in objects(first(raw, "events", "span_events", "logs"))]
+    return Span(
+        trace=_id(raw["trace_id"]),
+        id=_id(raw["span_id"]),
+        parent=_id(first(raw, "parent_span_id", "parent_id") or reference.get("span_id")),
+        name=text(first(raw, "name", "operation_name")) or "",
+        scope=text(spelt(raw.get("scope")).get("name") or attributes.get("otel.scope.name")) or scope,
+        start=start,
+        end=end,
+        attributes=attributes,
+        events=events,
+        error=_error(spelt(raw.get("status")), attributes, events),
+    )
+
+
+def _log(raw: Raw) -> Span:
+    return Span(_id(raw.get("trace_id")), _id(raw.get("span_id")), events=[_event(raw)])
+
+
+def _event(raw: Raw) -> Event:
+    attributes = _attributes(first(raw, "attributes", "fields"))
+    name = raw.get("event_name") or raw.get("name") or first(attributes, "event.name", "event")
+    at = _time(first(raw, "time_unix_nano", "observed_time_unix_nano", "timestamp"))
+    return Event(text(name) or "", at, attributes, _value(raw.get("body")))
+
+
+def _error(status: Raw, attributes: Raw, events: list[Event]) -> str | None:
+    code = str(first(status, "code", "status_code") or attributes.get("otel.status_code")).upper()
+    if not (code == "2" or code.endswith("ERROR") or attributes.get("error") is True):
+        return None
+    raised = next((event.attributes for event in events if event.name == "exception"), {})
+    said = first(status, "message", "description") or attributes.get("otel.status_description")
+    return text(said or raised.get("exception.message") or attributes.get("error.type")) or "error"
+
+
+def _attributes(listed: Any) -> Raw:
+    if isinstance(listed, dict):
+        return listed
+    pairs = (pair if "key" in pair else spelt(pair) for pair in objects(listed))
+    return {str(pair.get("key")): _value(pair.get("value")) for pair in pairs}
+
+
+def _value(wrapped: Any) -> Any:
+    if not isinstance(wrapped, dict) or len(wrapped) > 1:
+        return wrapped
+    if "stringValue" in wrapped:
+        return wrapped["stringValue"]
+    for kind, value in spelt(wrapped).items():
+        if kind == "array_value":
+            return [_value(item) for item in objects(spelt(value).get("values"))]
+        if kind == "kvlist_value":
+            return _attributes(spelt(value).get("values"))
+        return int(str(value)) if kind == "int_value" else value if kind.endswith("_value") else wrapped
+    return None
+
+
+def _id(value: Any) -> str:
+    """In lower-case hex, so that files of different exporters agree."""
+    given = text(value) or ""
+    if digits := _HEX.fullmatch(given):
+        return digits[1].lower()
+    return base64.urlsafe_b64decode(given).hex() if _BASE64.fullmatch(given) else given
+
+
+def _time(value: Any) -> float:
+    """Seconds since 1970. The size of a number gives its unit."""
+    try:
+        number = float(str(value or 0))
+    except ValueError:
+        return datetime.fromisoformat(str(value)).timestamp()
+    return next((number / unit for unit in (1e9, 1e6, 1e3) if number > unit * 1e8), number)

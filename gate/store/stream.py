@@ -1,0 +1,183 @@
+"""Streams the JSON values of files too large to hold: JSON Lines, arrays, and documents in a row."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import IO, Any, NamedTuple
+
+from pydantic_core import from_json
+
+from gate.errors import BadInput
+from gate.records.text import load_json
+from gate.store.sources import Source
+
+MAX_VALUE = 256 << 20
+_CHUNK = 1 << 20
+_BOM = b"\xef\xbb\xbf"
+_OPENING = re.compile(rb'\[?\{\s*"\w+"')
+_SPACE = re.compile(r"[\s\ufeff]*")
+_DEEP = "nested more than 200 levels deep"
+_LARGE = f"one JSON value is larger than the limit of {MAX_VALUE >> 20} MB. Split it."
+_NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
+
+
+class Entry(NamedTuple):
+    line: int
+    # From 1, for an item of the array that begins on that line.
+    item: int | None
+    value: Any
+
+    @property
+    def place(self) -> str:
+        return str(self.line) if self.item is None else f"{self.line}#{self.item}"
+
+
+def mentions(source: Source, word: re.Pattern[bytes]) -> bool:
+    with source.open() as file:
+        tail = b""
+        while chunk := file.read(_CHUNK):
+            if word.search(tail + chunk):
+                return True
+            tail = chunk[-100:]
+    return False
+
+
+def entries(
+    source: Source, note: Callable[[str], None], only: re.Pattern[bytes] | None = None
+) -> Iterator[Entry]:
+    """Lines without `only` may be passed over. A half-written line is noted; other damage is refused."""
+    with source.open() as file:
+        head = list(islice(filter(bytes.strip, iter(lambda: file.readline(_CHUNK), b"")), 2))
+        file.seek(0)
+        if head and b"\0" in head[0][:4]:
+            raise BadInput(f"{source.shown}:1: {_NOT_UTF8}")
+        if head and _spread(head[0].removeprefix(_BOM).strip(), b"".join(head[1:])):
+            yield from _Documents(file, source.shown).entries()
+            return
+        for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE + 1), b""), 1):
+            if len(line) > MAX_VALUE:
+                raise BadInput(f"{source.shown}:{number}: {_LARGE}")
+            if (only and not only.search(line)) or not (line := line.removeprefix(_BOM).strip()):
+                continue
+            try:
+                values, torn = _line(line)
+            except ValueError as error:
+                raise BadInput(f"{source.shown}:{number}: {error}") from None
+            if torn:
+                note(f"{source.shown}:{number}: left out a half-written record.")
+            for value in values:
+                if isinstance(value, list):
+                    yield from (Entry(number, at, item) for at, item in enumerate(value, 1))
+                else:
+                    yield Entry(number, None, value)
+
+
+def _spread(first: bytes, second: bytes) -> bool:
+    """Whether the file has to be read as documents, because a line is not a unit of it."""
+    if not first.startswith((b"{", b"[")):
+        return False
+    try:
+        from_json(first)
+    except ValueError:
+        return first.startswith(b"[") or second[:1] in (b" ", b"\t", b'"')
+    return False
+
+
+def _line(line: bytes) -> tuple[list[Any], bool]:
+    """Its values, and whether a part was half-written."""
+    try:
+        return [from_json(line)], False
+    except ValueError as error:
+        cause = str(error)
+    # The next writer goes on where a killed one stopped, on the same line.
+    openings = {b'{"format"', *_OPENING.findall(line[:100])[:1]}
+    for start in sorted(line.rfind(opening) for opening in openings):
+        if start > 0 and (last := _whole(line[start:])):
+            first = _whole(line[:start])
+            return [*first, *last], not first
+    if cause.startswith("EOF") and line.startswith((b"{", b"[")):
+        return [], True
+    if cause.startswith("recursion"):
+        raise ValueError(_DEEP)
+    try:
+        return [load_json(line.decode())], False
+    except UnicodeDecodeError:
+        raise ValueError(_NOT_UTF8) from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON at column {error.colno}: {error.msg}") from None
+
+
+def _whole(data: bytes) -> list[Any]:
+    try:
+        return [from_json(data)]
+    except ValueError:
+        return []
+
+
+class _Documents:
+    """Holds one value at a time, or one item of an array."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._file, self._name = io.TextIOWrapper(file, "utf-8-sig"), name
+        self._text, self._at, self._line = "", 0, 1
+        self._decode = json.JSONDecoder().raw_decode
+
+    def entries(self) -> Iterator[Entry]:
+        while mark := self._peek():
+            line, item = self._line, 0
+            if mark != "[":
+                yield Entry(line, None, self._value())
+                continue
+            self._at += 1
+            while (mark := self._peek()) != "]":
+                if not mark or (item and mark != ","):
+                    raise self._fault("expected , or ]" if mark else "the file ends before its JSON does")
+                self._at += bool(item)
+                item += 1
+                yield Entry(line, item, self._value())
+            self._at += 1
+
+    def _peek(self) -> str:
+        while True:
+            space = _SPACE.match(self._text, self._at)
+            self._move(space.end() if space else self._at)
+            if self._at < len(self._text) or not self._more():
+                return self._text[self._at : self._at + 1]
+
+    def _value(self) -> Any:
+        self._peek()
+        while True:
+            try:
+                value, end = self._decode(self._text, self._at)
+            except RecursionError:
+                raise self._fault(_DEEP) from None
+            except json.JSONDecodeError as error:
+                cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 10
+                if cut and self._more():
+                    continue
+                self._move(error.pos)
+                raise self._fault(f"not valid JSON: {error.msg}" + "; was the file cut off?" * cut) from None
+            text = self._text[self._at : end]
+            self._move(end)
+            return load_json(text) if "\\ud" in text or "\\uD" in text else value
+
+    def _move(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+    def _more(self) -> bool:
+        held = len(self._text) - self._at
+        if held > MAX_VALUE:
+            raise self._fault(_LARGE)
+        try:
+            more = self._file.read(max(_CHUNK, held))
+        except UnicodeDecodeError:
+            raise BadInput(f"{self._name}: {_NOT_UTF8}") from None
+        if more:
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)
+
+    def _fault(self, cause: str) -> BadInput:
+        return BadInput(f"{self._name}:{self._line}: {cause}")
