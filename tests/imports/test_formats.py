@@ -64,6 +64,20 @@ def test_adk_shapes_agree(convert):
     assert "Not carried over: safety_v1" in said
 
 
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (" ", "t.json is empty"),
+        ("// mine\n[]", "t.json:1: not valid JSON"),
+        ('[{"input": {"a": NaN}, "expected_output": "b"}]', "NaN or Infinity"),
+    ],
+)
+def test_a_damaged_file_names_the_cause(convert, text, reason):
+    cases, said = convert({"t.json": text})
+    assert not cases
+    assert reason in said
+
+
 def test_deepeval_lines(convert):
     turns = [{"role": role, "content": role} for role in ("user", "assistant", "user")]
     goldens = [

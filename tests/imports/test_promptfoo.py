@@ -115,7 +115,7 @@ BOMB = "a0: &a0 {x: x}\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("tests: !!python/name:os.getcwd", "t.yaml:1: not valid YAML"),
         ("- assert: []\n  assert: []", "t.yaml:2: not valid YAML: 'assert' is given twice"),
         ("tests: file://t.yaml", "includes itself"),
-        (json.dumps([{"vars": dict.fromkeys("abcdef", list("12345678"))}]), "combinations"),
+        (json.dumps([{"vars": {name: list("12345678") for name in "abcdef"}}]), "combinations"),
         ("- vars: {q: 'file://../private.txt'}\n  assert: [{type: is-json}]", "outside the project"),
     ],
     ids=range(8),

@@ -17,6 +17,8 @@ _YAML = re.compile(
 def convert(file: str, files: Files, choices: Choices) -> Harvest:
     """Raises BadInput if the file as a whole cannot be read."""
     text, name, harvest = files.read(file), file.lower(), Harvest()
+    if not text.strip():
+        raise BadInput(f"{file} is empty.")
     structured = is_json(text) or name.endswith((".yaml", ".yml", ".json", ".jsonl"))
     if choices.format == "csv" or not (structured or (_YAML.search(text) and not name.endswith("sv"))):
         value: Any = table(text, file, [*choices.inputs, *filter(None, [choices.expected])])

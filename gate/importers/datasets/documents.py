@@ -38,7 +38,8 @@ def is_json(text: str) -> bool:
 
 
 def document(text: str, name: str) -> Any:
-    if not is_json(text) or name.lower().endswith((".yaml", ".yml")):
+    suffix = name.lower().rpartition(".")[2]
+    if suffix in ("yaml", "yml") or not (suffix in ("json", "jsonl") or is_json(text)):
         return _yaml(text, name)
     try:
         return load_json(text)

@@ -1,6 +1,7 @@
 """What an import gathers: cases, and everything that did not become part of one."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -103,8 +104,11 @@ class Draft:
         fields |= {"description": self.description or None, "origin": {"source": self.file}}
         try:
             case = Case.model_validate({k: v for k, v in fields.items() if v not in (None, [])})
+            json.dumps(fields, allow_nan=False)
         except ValidationError as error:
             raise Unfit("; ".join(explain(error))) from None
+        except ValueError:
+            raise Unfit("it holds NaN or Infinity, which a dataset cannot") from None
         # From the content, not the position, so that an id survives a reordering of the source.
         digest = hashlib.sha256(case.substance.encode()).hexdigest()[:6]
         words = _slug(turns[0]["input"] if turns else input)[:5]
