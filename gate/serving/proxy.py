@@ -66,11 +66,9 @@ class Proxy:
     async def _answer(self, request: web.BaseRequest, data: bytes, session: Session, start: float) -> Answer:
         if session.reason:
             raise session.reason
-        asked = "/" + request.path.strip("/")
-        # Some clients take OLLAMA_BASE_URL to end in /v1, and others do not.
-        path = f"/v1{asked}" if f"/v1{asked}" in DIALECTS or asked == "/models" else asked
+        asked, path = api_path(request.path)
         dialect = DIALECTS.get(path) if request.method == "POST" else None
-        body = _object(data) if dialect else None
+        body = json_object(data) if dialect else None
         hosted = self._backend.hosted(asked, request.headers, body and body.get("model"), session.side)
         headers = forwarded(request.headers) if hosted else {}
         query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
@@ -130,7 +128,13 @@ def _step(body: Body, dialect: Dialect, served: Served, start: float, seed: int 
     )
 
 
-def _object(data: bytes) -> Body | None:
+def api_path(raw: str) -> tuple[str, str]:
+    """The path as asked, and as the server knows it. Only some clients expect a base URL to end in /v1."""
+    asked = "/" + raw.strip("/")
+    return asked, f"/v1{asked}" if f"/v1{asked}" in DIALECTS or asked == "/models" else asked
+
+
+def json_object(data: bytes) -> Body | None:
     try:
         body = load_json(data)
     except ValueError:

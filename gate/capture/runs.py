@@ -1,0 +1,169 @@
+"""One run of a traced agent, from its input to its line in the log."""
+
+from __future__ import annotations
+
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from gate.capture.calls import _unwrapped
+from gate.capture.log import append, keep_history, opinion, snapshot, survived, text_of
+from gate.capture.shapes import ANSWER_KEYS, as_messages, last_question, part_types, words
+
+_UNMARKED = "no tool is marked with @tool or @fake, and the agent returned no list of messages"
+_STRAY = "a tool ran in a thread that belongs to no run. Start that work with current_run().bind(function)"
+
+active: ContextVar[Run | None] = ContextVar("gate_run", default=None)
+open_runs: set[Run] = set()
+marked_tools: set[str] = set()
+
+
+class Run:
+    """Set `user`, `conversation`, `input` or `answer` at any time before the run ends."""
+
+    def __init__(self, log: Path | None = None, history: bool = False) -> None:
+        self.id = os.urandom(16).hex()
+        self.user: Any = None
+        self.conversation: Any = None
+        self.input: Any = None
+        # Text, a structured value, or a list of messages.
+        self.answer: Any = None
+        self.steps: list[dict[str, Any]] = []
+        self.missed_a_call = False
+        self._log, self._history = log, history
+        self._feedback: dict[str, Any] | None = None
+        self._at, self._started = time.time(), time.monotonic()
+        if log:
+            open_runs.add(self)
+
+    def feedback(self, good: bool | None = None, comment: str | None = None) -> None:
+        with survived("record feedback"):
+            self._feedback = opinion(good, comment)
+            if self._log and self not in open_runs:
+                append(self._log, {"feedback_for": self.id, "feedback": self._feedback})
+
+    def tokens(self, input: int | None, output: int | None, model: str | None = None) -> None:
+        """Records one model call."""
+        with survived("record tokens"):
+            counts = {"input_tokens": input, "output_tokens": output}
+            known = {key: int(count) for key, count in counts.items() if count is not None}
+            self.steps.append({"kind": "model", "model": _name(model), **known})
+
+    def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The function, made part of this run in whichever thread calls it."""
+
+        @functools.wraps(function)
+        def bound(*args: Any, **kwargs: Any) -> Any:
+            with self.entered():
+                return function(*args, **kwargs)
+
+        return bound
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        before = active.get()
+        active.set(self)
+        try:
+            yield
+        finally:
+            active.set(before)
+
+    def clock(self) -> float:
+        return round(time.monotonic() - self._started, 4)
+
+    def end(self, error: BaseException | None) -> None:
+        if not self._log or self not in open_runs:
+            return
+        open_runs.discard(self)
+        with survived("record a run"):
+            self._write(self._log, error)
+
+    def _write(self, log: Path, error: BaseException | None) -> None:
+        from datetime import datetime, timezone
+
+        seconds = self.clock()
+        asked, value = snapshot(self.input), snapshot(_unwrapped(self.answer))
+        given = as_messages(asked) or []
+        question = words(given[at]) if (at := last_question(given)) >= 0 else asked
+        returned = as_messages(value) or []
+        new = returned[_first_new(returned, question) :]
+        answer = _answer(value, new if returned else None)
+        if self._history:
+            earlier = given or returned[: len(returned) - len(new)] or [{"role": "user", "content": question}]
+            said = new or ([] if answer is None else [{"role": "assistant", "content": answer}])
+            keep_history(log, self.id, earlier + said, as_given=bool(given))
+        line = {
+            "id": self.id,
+            "at": datetime.fromtimestamp(self._at, timezone.utc).isoformat(),  # noqa: UP017 (Python 3.9)
+            "user": _name(self.user),
+            "conversation": _name(self.conversation),
+            "feedback": self._feedback,
+            "input": question,
+            "answer": answer,
+            "error": None if error is None else _failure(error),
+            "seconds": seconds,
+        }
+        append(log, {**line, **self._path(new)})
+
+    def _path(self, new: list[dict[str, Any]]) -> dict[str, Any]:
+        """From the messages or from the marked tools, whichever show more calls."""
+        steps = [dict(step) for step in self.steps]
+        seen = sum(step["kind"] == "tool" for step in steps)
+        listed = sum(len(message.get("tool_calls") or []) for message in new)
+        # Calls in Anthropic's blocks are not OpenAI's style, and would be read as no calls.
+        foreign = any("tool_use" in part_types(m) and not m.get("tool_calls") for m in new)
+        if new and not foreign and (listed > seen or not (seen or self.missed_a_call)):
+            return {"messages": _with_usage(new, [step for step in steps if step["kind"] == "model"])}
+        if self.missed_a_call and not (listed and listed == seen):
+            return {"steps": steps, "blind": _STRAY}
+        return {"steps": steps, "blind": None if seen or (marked_tools and not foreign) else _UNMARKED}
+
+
+def current_run() -> Run:
+    """The run in progress. Outside one, a run that is never written."""
+    return active.get() or Run()
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {text_of(error.args[0] if len(error.args) == 1 else error)}".rstrip(": ")
+
+
+def _failure(error: BaseException) -> dict[str, Any]:
+    # A cancelled task, a closed stream or Ctrl-C is not the agent's doing.
+    stopped = not isinstance(error, (Exception, SystemExit))
+    return {"category": "abandoned" if stopped else "crash", "message": describe(error), "blameless": stopped}
+
+
+def _name(value: Any) -> str | None:
+    return None if value is None else text_of(value)
+
+
+def _first_new(messages: list[dict[str, Any]], question: Any) -> int:
+    """An agent may add user messages of its own, so the question is looked for first."""
+    asked = [at for at, m in enumerate(messages) if m["role"] == "user" and words(m) == question]
+    return (asked[-1] if asked else last_question(messages)) + 1
+
+
+def _answer(value: Any, new: list[dict[str, Any]] | None) -> str | None:
+    if new is not None:
+        stated = [value[key] for key in ANSWER_KEYS if isinstance(value, dict) and value.get(key) is not None]
+        replies = [words(message) for message in new if message["role"] == "assistant"]
+        value = stated[0] if stated else replies[-1] if replies else None
+    elif (one := as_messages([value])) and one[0]["role"] == "assistant":
+        value = words(one[0])
+    return _name(value)
+
+
+def _with_usage(messages: list[dict[str, Any]], calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Counts go on the replies in order, and any left over on the last."""
+    replies = [message for message in messages if message["role"] == "assistant"]
+    for at, call in enumerate(calls if replies else []):
+        usage = replies[min(at, len(replies) - 1)].setdefault("usage", {})
+        for theirs, ours in (("prompt_tokens", "input_tokens"), ("completion_tokens", "output_tokens")):
+            usage[theirs] = usage.get(theirs, 0) + call.get(ours, 0)
+    return messages

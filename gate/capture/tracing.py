@@ -1,0 +1,199 @@
+"""`traced`: a decorator and context manager that writes one trace for each run of an agent."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, cast, overload
+
+from gate.capture.calls import _joined
+from gate.capture.fakes import Function, _named
+from gate.capture.log import log_path, snapshot, survived
+from gate.capture.runs import Run, active, open_runs
+from gate.capture.shapes import as_messages
+
+_USER = ("user_id",)
+_CONVERSATION = ("conversation_id", "session_id", "thread_id")
+_INPUT = ("input", "text", "message", "messages", "question", "query", "prompt")
+
+
+@overload
+def traced(function: Function, /) -> Function: ...
+@overload
+def traced(
+    *,
+    log: str | os.PathLike[str] | None = None,
+    history: bool = False,
+    input: Any = None,
+    user: Any = None,
+    conversation: Any = None,
+) -> Tracer: ...
+def traced(function: Any = None, /, **options: Any) -> Any:
+    """Appends each run to `log`: by default $GATE_TRACES, or traces.jsonl."""
+    return Tracer(**options) if function is None else Tracer(**options)(function)
+
+
+class Tracer:
+    def __init__(
+        self,
+        log: str | os.PathLike[str] | None = None,
+        history: bool = False,
+        input: Any = None,
+        user: Any = None,
+        conversation: Any = None,
+    ) -> None:
+        self._log, self._history = log, history
+        self._given = input, user, conversation
+        self._blocks: list[tuple[Run | None, AbstractContextManager[Run]]] = []
+
+    def __call__(self, function: Function) -> Function:
+        if not callable(function):
+            raise TypeError("traced takes a function. In a `with`, write traced(input=...).")
+        if inspect.isasyncgenfunction(function):
+            wrapper = self._async_generator(function)
+        elif inspect.isgeneratorfunction(function):
+            wrapper = self._generator(function)
+        else:
+            wrapper = self._function(function)
+        return cast(Function, functools.wraps(function)(wrapper))
+
+    def __enter__(self) -> Run:
+        block = self._block()
+        run = block.__enter__()
+        self._blocks.append((active.get(), block))
+        return run
+
+    def __exit__(self, *ending: Any) -> None:
+        # Several threads may share one tracer. A block inside a generator may end in another context.
+        blocks = self._blocks.copy()
+        mine = ([entry for entry in blocks if entry[0] is active.get()] or blocks)[-1]
+        self._blocks.remove(mine)
+        mine[1].__exit__(*ending)
+
+    @contextmanager
+    def _block(self) -> Iterator[Run]:
+        with self._running() as (run, owner), owner.entered():
+            yield run
+
+    @contextmanager
+    def _running(self, *call: Any) -> Iterator[tuple[Run, Run]]:
+        """The new run, and the one that gets its calls: an agent inside another is part of that one."""
+        outer = active.get()
+        outer = outer if outer in open_runs else None
+        path = None
+        with survived("find the trace log"):
+            path = None if outer else log_path(self._log)
+        run = Run(path, self._history)
+        if path:
+            with survived("read an agent's input"):
+                _follow_pools()
+                asked, run.user, run.conversation = self._given
+                run.input = snapshot(asked)
+                if call:
+                    _read_call(run, _named(*call))
+        try:
+            yield run, outer or run
+        except BaseException as error:
+            run.end(error)
+            raise
+        run.end(None)
+
+    def _function(self, function: Any) -> Callable[..., Any]:
+        def called(*args: Any, **kwargs: Any) -> Any:
+            with self._running(function, args, kwargs) as (run, owner), owner.entered():
+                return _answered(run, function(*args, **kwargs))
+
+        async def awaited(*args: Any, **kwargs: Any) -> Any:
+            with self._running(function, args, kwargs) as (run, owner), owner.entered():
+                return _answered(run, await function(*args, **kwargs))
+
+        return awaited if inspect.iscoroutinefunction(function) else called
+
+    # A generator is inside its run only while it computes, so its consumer's work is not taken for its own.
+    def _generator(self, function: Any) -> Callable[..., Any]:
+        def generate(*args: Any, **kwargs: Any) -> Any:
+            with self._running(function, args, kwargs) as (run, owner), _streamed(run) as parts:
+                inner = function(*args, **kwargs)
+                resume, sent = inner.send, None
+                while True:
+                    try:
+                        with owner.entered():
+                            parts.append(resume(sent))
+                    except StopIteration as stop:
+                        return _answered(run, stop.value)
+                    try:
+                        resume, sent = inner.send, (yield parts[-1])
+                    except GeneratorExit:
+                        with owner.entered():
+                            inner.close()
+                        raise
+                    except BaseException as error:
+                        resume, sent = inner.throw, error
+
+        return generate
+
+    def _async_generator(self, function: Any) -> Callable[..., Any]:
+        async def generate(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+            with self._running(function, args, kwargs) as (run, owner), _streamed(run) as parts:
+                inner = function(*args, **kwargs)
+                resume, sent = inner.asend, None
+                while True:
+                    try:
+                        with owner.entered():
+                            parts.append(await resume(sent))
+                    except StopAsyncIteration:
+                        return
+                    try:
+                        resume, sent = inner.asend, (yield parts[-1])
+                    except GeneratorExit:
+                        with owner.entered():
+                            await inner.aclose()
+                        raise
+                    except BaseException as error:
+                        resume, sent = inner.athrow, error
+
+        return generate
+
+
+def _answered(run: Run, value: Any) -> Any:
+    if run.answer is None:
+        run.answer = value
+    return value
+
+
+@contextmanager
+def _streamed(run: Run) -> Iterator[list[Any]]:
+    parts: list[Any] = []
+    try:
+        yield parts
+    finally:
+        _answered(run, _joined(parts) if parts else None)
+
+
+def _read_call(run: Run, named: dict[str, Any]) -> None:
+    run.user = next((named[key] for key in _USER if key in named), run.user)
+    run.conversation = next((named[key] for key in _CONVERSATION if key in named), run.conversation)
+    others = [key for key in named if key not in _USER + _CONVERSATION]
+    if run.input is None and others:
+        # A copy, because agents append to the list that they are given.
+        run.input = snapshot(named[next((key for key in others if key in _INPUT), others[0])])
+        if isinstance(run.input, str) and (history := as_messages(snapshot(named.get("history")))):
+            run.input = [*history, {"role": "user", "content": run.input}]
+
+
+@functools.cache
+def _follow_pools() -> None:
+    """A thread pool drops the caller's context, so work that a run submits is bound to that run."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    submit = ThreadPoolExecutor.submit
+
+    @functools.wraps(submit)
+    def followed(pool: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        run = active.get()
+        return submit(pool, run.bind(function) if run else function, *args, **kwargs)
+
+    ThreadPoolExecutor.submit = followed  # type: ignore[method-assign,assignment]

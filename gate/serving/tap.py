@@ -1,0 +1,77 @@
+"""Reads one model call as it passes through `gate record`, and hands it to its turn."""
+
+from collections.abc import Mapping
+
+from gate.capture.log import survived
+from gate.records.secrets import Secrets
+from gate.records.text import as_text, clip
+from gate.records.traces import Failure, ModelCall
+from gate.serving.cache import Answer
+from gate.serving.dialects.base import Body, Dialect, Reply
+from gate.serving.faults import Fault, Overflow, is_too_long, read_answer
+from gate.serving.turns import Turns
+from gate.serving.upstream import MAX_REPLY
+
+
+class Tap:
+    def __init__(self, turns: Turns, dialect: Dialect, body: Body, headers: Mapping[str, str]) -> None:
+        self._turns, self._dialect, self._model = turns, dialect, str(body.get("model"))
+        metadata = body.get("metadata")
+        named = metadata.get("user_id") if isinstance(metadata, dict) else None
+        user = _id(headers.get("X-Gate-User") or body.get("user") or named)
+        conversation = _id(headers.get("X-Gate-Conversation"))
+        # A key of letters alone is a placeholder, and may be an ordinary word of the conversation.
+        keys = {k.replace("-", "_"): v for k, v in headers.items() if not v.rpartition(" ")[2].isalpha()}
+        self.turn = turns.begin(dialect.read_messages(body), user, conversation, Secrets(keys))
+        self.turn.catch_up = lambda: self.finish(None, only_if_whole=True)
+        self.status: int | None = None
+        self._start = self.turn.clock()
+        self._data = bytearray()
+        self._done = False
+
+    def feed(self, piece: bytes) -> None:
+        if len(self._data) <= MAX_REPLY:
+            self._data += piece
+
+    def finish(self, cut: Failure | None, only_if_whole: bool = False) -> None:
+        """`cut` is why the reply stopped early. It does not count if all of the reply had come."""
+        if self._done:
+            return
+        with survived("read a model's reply"):
+            read = self._read(cut)
+            reply, error = (read, None) if isinstance(read, Reply) else (None, read)
+            if error and only_if_whole:
+                return
+            self._done = True
+            call = ModelCall(
+                model=self._model,
+                reply=reply and reply.message,
+                finish=reply and reply.finish,
+                error=error and error.message,
+                input_tokens=reply and reply.input_tokens,
+                output_tokens=reply and reply.output_tokens,
+                start=self._start,
+                seconds=round(self.turn.clock() - self._start, 4),
+            )
+            self._turns.add(self.turn, call, error)
+        # Whatever went wrong, the turn can now be swept away.
+        self.turn.catch_up = None
+
+    def _read(self, cut: Failure | None) -> Reply | Failure:
+        try:
+            if self.status is None:
+                raise Fault("the server did not answer")
+            read = read_answer(Answer(self.status, "", bytes(self._data), 0), self._dialect)
+        except Fault as fault:
+            return cut or server_failure(str(fault))
+        if isinstance(read, Reply):
+            return read
+        return Failure(category=Overflow.category if is_too_long(read) else "model_error", message=read)
+
+
+def server_failure(message: str) -> Failure:
+    return Failure(category="model_server", message=message, blameless=True)
+
+
+def _id(value: object) -> str | None:
+    return clip(as_text(value)).encode(errors="replace").decode() if value else None
