@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -16,6 +16,7 @@ from gate.capture.log import append, keep_history, opinion, snapshot, survived, 
 from gate.capture.shapes import ANSWER_KEYS, as_messages, last_question, part_types, words
 
 _UNMARKED = "no tool is marked with @tool or @fake, and the agent returned no list of messages"
+_EARLY = "the function returned a stream or a coroutine. Put @traced on the function that does the work"
 _STRAY = "a tool ran in a thread that belongs to no run. Start that work with current_run().bind(function)"
 
 active: ContextVar[Run | None] = ContextVar("gate_run", default=None)
@@ -87,7 +88,8 @@ class Run:
         from datetime import datetime, timezone
 
         seconds = self.clock()
-        asked, value = snapshot(self.input), snapshot(_unwrapped(self.answer))
+        early = unfinished(self.answer)
+        asked, value = snapshot(self.input), None if early else snapshot(_unwrapped(self.answer))
         given = as_messages(asked) or []
         question = words(given[at]) if (at := last_question(given)) >= 0 else asked
         returned = as_messages(value) or []
@@ -108,7 +110,7 @@ class Run:
             "error": None if error is None else _failure(error),
             "seconds": seconds,
         }
-        append(log, {**line, **self._path(new)})
+        append(log, {**line, **self._path(new), **({"blind": _EARLY} if early else {})})
 
     def _path(self, new: list[dict[str, Any]]) -> dict[str, Any]:
         """From the messages or from the marked tools, whichever show more calls."""
@@ -129,8 +131,16 @@ def current_run() -> Run:
     return active.get() or Run()
 
 
+def unfinished(value: Any) -> bool:
+    """Reading such a value would take it away from the agent."""
+    return isinstance(value, (Iterator, AsyncIterator, Awaitable))
+
+
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {text_of(error.args[0] if len(error.args) == 1 else error)}".rstrip(": ")
+    with survived("read an error"):
+        if message := text_of(str(error)):
+            return f"{type(error).__name__}: {message}"
+    return type(error).__name__
 
 
 def _failure(error: BaseException) -> dict[str, Any]:

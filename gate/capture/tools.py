@@ -12,7 +12,7 @@ from typing import Any, overload
 from gate.capture import fakes
 from gate.capture.fakes import Function
 from gate.capture.log import snapshot, survived, text_of
-from gate.capture.runs import active, describe, marked_tools, open_runs
+from gate.capture.runs import active, describe, marked_tools, open_runs, unfinished
 
 # Frameworks pass these to a tool. They are not the model's arguments, and they hold clients and keys.
 _INJECTED = ("RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime")
@@ -27,8 +27,10 @@ def tool(function: Any = None, /, *, name: str | None = None) -> Any:
     """Records the tool's calls, with arguments and results, in the traced run that makes them."""
     if function is None:
         return functools.partial(tool, name=name)
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(tool(name=name or "")(function.__func__))
     if not inspect.isroutine(function):
-        raise TypeError("@tool and @fake take a function. Put them below the framework's own decorator.")
+        raise TypeError("@tool takes a function. Put it below the framework's own decorator.")
     called = name or function.__name__
     marked_tools.add(called)
 
@@ -42,6 +44,20 @@ def tool(function: Any = None, /, *, name: str | None = None) -> Any:
         with _call(called, function, args, kwargs) as returned:
             return returned(await function(*args, **kwargs))
 
+    # Frameworks look at a function's kind to tell how to call it.
+    @functools.wraps(function)
+    def generated(*args: Any, **kwargs: Any) -> Any:
+        return (yield from watched(*args, **kwargs))
+
+    @functools.wraps(function)
+    async def streamed(*args: Any, **kwargs: Any) -> Any:
+        async for part in watched(*args, **kwargs):
+            yield part
+
+    if inspect.isasyncgenfunction(function):
+        return streamed
+    if inspect.isgeneratorfunction(function):
+        return generated
     return awaited if inspect.iscoroutinefunction(function) else watched
 
 
@@ -76,7 +92,7 @@ def _call(name: str, function: Any, args: Any, kwargs: Any) -> Iterator[Callable
 
     def returned(value: Any) -> Any:
         with survived("read a tool's result"):
-            if not (inspect.isgenerator(value) or inspect.isasyncgen(value) or inspect.isawaitable(value)):
+            if not unfinished(value):
                 step["result"] = text_of(value)
         return value
 

@@ -189,11 +189,11 @@ def _follow_pools() -> None:
     """A thread pool drops the caller's context, so work that a run submits is bound to that run."""
     from concurrent.futures import ThreadPoolExecutor
 
-    submit = ThreadPoolExecutor.submit
+    submit: Any = ThreadPoolExecutor.submit
 
     @functools.wraps(submit)
     def followed(pool: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         run = active.get()
         return submit(pool, run.bind(function) if run else function, *args, **kwargs)
 
-    ThreadPoolExecutor.submit = followed  # type: ignore[method-assign,assignment]
+    ThreadPoolExecutor.submit = followed  # type: ignore[method-assign]

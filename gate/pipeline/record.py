@@ -72,6 +72,9 @@ def record(
         listening = stack.enter_context(
             listen(host, (0 if command else DEFAULT_PORT) if port is None else port)
         )
+        url = address_of(listening)
+        if any(f"{each}/".startswith(f"{url}/") for each in [*settings.ollama_url, settings.openai_url]):
+            raise BadInput(f"gate record would forward to itself at {url}. Choose another --port.")
         catalog = Catalog(settings.ollama_url, stack)
         models = [catalog.ready(spec).name for spec in settings.model]
         ollama = [] if hosted and not models else list(catalog.servers())
@@ -82,7 +85,6 @@ def record(
                 return hosted.server
             return (ollama or await asyncio.to_thread(catalog.servers))[0]
 
-        url = address_of(listening)
         recorder = Recorder(Turns(log.turn, patience), route, log.feedback)
 
         async def serve() -> int:

@@ -102,9 +102,10 @@ class Turns:
         fits = {turn: fit for turn in alike if any(fit := turn.fit(messages))}
         turn = max(fits, key=fits.__getitem__) if fits else Turn(user, conversation, question, keys)
         kept = shared(turn.messages, messages)
-        earlier = turn.messages if question is None and fits and not kept else turn.messages[:kept]
-        if earlier is turn.messages and turn.reply and not any(m.calls for m in messages):
-            earlier = [*earlier, turn.reply]
+        earlier = turn.messages[:kept]
+        if question is None and turn.reply and not any(message.calls for message in messages):
+            # The server keeps the history, and the request holds only what is new.
+            earlier = [*turn.messages, turn.reply]
         turn.messages, turn.secrets = earlier + messages[kept:], keys
         turn.size += _size(messages[kept:]) + _REFERENCE_BYTES * len(turn.messages)
         self._open.pop(turn, None)
