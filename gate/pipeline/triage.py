@@ -98,10 +98,10 @@ def score_log(
 def _add(clusters: Clusters[Flagged], seen: Seen, problem: Score | None) -> None:
     trace = seen.trace
     if problem is None:
-        clusters.passing.add(trace.asked)
+        clusters.passing.add(trace.opening)
     else:
         sample = Sample(id=trace.id or trace.digest, input=trace.asked, reason=problem.reason or "")
-        clusters.add(problem, sample, Flagged(seen, problem))
+        clusters.add(problem, sample, Flagged(seen, problem), trace)
 
 
 def _report(clusters: Clusters[Flagged], found: list[Cluster]) -> Triage:

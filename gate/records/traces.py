@@ -122,6 +122,11 @@ class Trace(Record):
         return said[-1] if said else "" if self.input is None else as_text(self.input)
 
     @property
+    def opening(self) -> str:
+        """What the user came for. Later turns are mostly details and consent."""
+        return as_text(self.turns[0].input) if self.turns else self.asked
+
+    @property
     def digest(self) -> str:
         """Equal for runs that did and said the same, whatever they cost."""
         calls = [(call.name, call.args, call.result) for call in self.tool_calls]

@@ -37,6 +37,12 @@ def _clusters(triage: Triage) -> list[str]:
     return [_cluster(number, cluster, triage.passed) for number, cluster in enumerate(triage.clusters, 1)]
 
 
+def _ends(reason: str) -> str:
+    """Long arguments fill the middle of a reason, and what went wrong comes last."""
+    line = " ".join(reason.split())
+    return line if len(line) <= 160 else f"{line[:70]}…{line[-89:]}"
+
+
 def _cluster(number: int, cluster: Cluster, passed: int) -> str:
     title = click.style(
         plain(f"{number}. {clip(cluster.title)} ({count(cluster.count, 'trace')})"), bold=True
@@ -52,6 +58,7 @@ def _cluster(number: int, cluster: Cluster, passed: int) -> str:
     )
     lines += [f"words: {', '.join(shares)}"] * bool(cluster.words)
     for sample in cluster.samples[:_MOST_SAMPLES]:
-        lines.append(f"[{clip(sample.id, 64)}] {quote(sample.input, 90)}")
-    lines += [f"  {clip(sample.reason, 160)}" for sample in cluster.samples[:_MOST_SAMPLES][-1:]]
+        # The id is whole, so that it can be given to --trace.
+        lines.append(f"[{clip(sample.id, 300)}] {quote(sample.input, 90)}")
+    lines += [f"  {_ends(sample.reason)}" for sample in cluster.samples[:_MOST_SAMPLES][-1:]]
     return "\n   ".join([title, *map(plain, lines)])

@@ -17,6 +17,7 @@ MAX_VALUE = 256 << 20
 _CHUNK = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 _OPENING = re.compile(rb'\[?\{\s*"\w+"')
+_OURS = re.compile(rb'\{"format": ?1,')
 _SPACE = re.compile(r"[\s\ufeff]*")
 _DEEP = "nested more than 200 levels deep"
 _LARGE = f"one JSON value is larger than the limit of {MAX_VALUE >> 20} MB. Split it."
@@ -92,12 +93,14 @@ def _line(line: bytes) -> tuple[list[Any], bool]:
     except ValueError as error:
         cause = str(error)
     # The next writer goes on where a killed one stopped, on the same line.
-    openings = {b'{"format"', *_OPENING.findall(line[:100])[:1]}
-    for start in sorted(line.rfind(opening) for opening in openings):
+    cut = cause.startswith("EOF") and line.startswith((b"{", b"["))
+    ours = [found.start() for found in _OURS.finditer(line, 1)][-1:]
+    alike = [] if cut else [line.rfind(opening) for opening in _OPENING.findall(line[:100])[:1]]
+    for start in (*ours, *alike):
         if start > 0 and (last := _whole(line[start:])):
             first = _whole(line[:start])
             return [*first, *last], not first
-    if cause.startswith("EOF") and line.startswith((b"{", b"[")):
+    if cut or ours:
         return [], True
     if cause.startswith("recursion"):
         raise ValueError(_DEEP)

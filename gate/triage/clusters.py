@@ -1,10 +1,13 @@
 """Groups failures by their likely cause, in one pass and in bounded memory."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from gate.records.clusters import Cluster, Sample
+from gate.records.text import clip
+from gate.records.traces import Trace
 from gate.records.trials import Score
 from gate.triage.words import Vocabulary
 
@@ -15,6 +18,9 @@ MOST_CLUSTERS = 12
 _MOST_SAMPLES = 3
 _MOST_GROUPS = 2000
 _MOST_VARIANTS = 200
+_VALUE = re.compile(r"\w*\d[\w.-]*")
+# The words of a complaint's subject are rare among the runs that went well.
+_RARE = 0.1
 
 
 @dataclass(eq=False)
@@ -25,6 +31,8 @@ class Group(Generic[T]):
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     # The shortest inputs, which make the best examples and the best cases.
     samples: list[tuple[Sample, T]] = field(default_factory=list)
+    # Its variants are what a tool said, which cannot stand as a title.
+    quoting: bool = False
 
     @property
     def count(self) -> int:
@@ -38,6 +46,7 @@ class Group(Generic[T]):
 
     def absorb(self, other: "Group[T]") -> None:
         self.variants.update(other.variants)
+        self.quoting |= other.quoting
         self.vocabulary.absorb(other.vocabulary)
         self.keep(other.samples)
 
@@ -49,7 +58,7 @@ class Clusters(Generic[T]):
         self.passing = Vocabulary()
         self._groups: dict[str, Group[T]] = {}
 
-    def add(self, problem: Score, sample: Sample, item: T) -> None:
+    def add(self, problem: Score, sample: Sample, item: T, trace: Trace | None = None) -> None:
         category = problem.category or problem.scorer
         title = (
             problem.root
@@ -57,10 +66,12 @@ class Clusters(Generic[T]):
             else _other(category)
         )
         group = self._groups.get(title) or self._groups.setdefault(title, Group(title, category))
-        signature = problem.signature or title
+        said = _tool_error(trace) if trace and category == "tool_error" else None
+        group.quoting |= bool(said)
+        signature = said or problem.signature or title
         if signature in group.variants or len(group.variants) < _MOST_VARIANTS:
             group.variants[signature] += 1
-        group.vocabulary.add(sample.input)
+        group.vocabulary.add(trace.opening if trace else sample.input)
         if len(group.samples) < _MOST_SAMPLES or len(sample.input) < len(group.samples[-1][0].input):
             group.keep([(sample, item)])
 
@@ -75,14 +86,15 @@ class Clusters(Generic[T]):
         pooled = Vocabulary()
         for group in complaints:
             pooled.absorb(group.vocabulary)
-        for word in pooled.telling(self.passing):
+        for word, (_, elsewhere) in pooled.telling(self.passing).items():
             about = [group for group in complaints if group in groups and group.vocabulary.has(word) > 0.5]
-            if len(about) > 1:
-                groups = [*(g for g in groups if g not in about), _joined("negative feedback", about)]
+            if len(about) > 1 and elsewhere <= _RARE:
+                joined = _joined(f'negative feedback about "{word}"', about)
+                groups = [*(group for group in groups if group not in about), joined]
         return groups
 
     def _cluster(self, group: Group[T]) -> Cluster:
-        alone = len(group.variants) == 1
+        alone = len(group.variants) == 1 and not group.quoting
         return Cluster(
             title=next(iter(group.variants)) if alone else group.title,
             count=group.count,
@@ -90,6 +102,12 @@ class Clusters(Generic[T]):
             words=group.vocabulary.telling(self.passing),
             samples=[sample for sample, _ in group.samples],
         )
+
+
+def _tool_error(trace: Trace) -> str | None:
+    """What the first tool that failed said, without its ids and amounts."""
+    failed = next((call for call in trace.tool_calls if call.error), None)
+    return _VALUE.sub("#", clip(failed.result, 120)) if failed and failed.result else None
 
 
 def _fold_small(groups: list[Group[T]]) -> list[Group[T]]:

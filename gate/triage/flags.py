@@ -27,7 +27,8 @@ def complaint(trace: Trace) -> Score | None:
         if trace.blind
         else "with no tool call"
     )
-    said = f": {trace.feedback.comment}" if trace.feedback.comment else f" on the answer {trace.answer!r}"
+    said = f" ({trace.feedback.comment})" if trace.feedback.comment else ""
+    said += f" on the answer {trace.answer!r}" if trace.answer else ""
     return Score(
         scorer="feedback",
         outcome="fail",

@@ -9,12 +9,15 @@ _WORD = re.compile(
     r"(?=([\u3040-\u30ff\u3400-\u9fff]{2}))|(?<!\w)([^\W\d_\u3040-\u30ff\u3400-\u9fff]{3,})(?!\w)"
 )
 _FILLER = frozenset(
-    """about and any are but can could did does for from get had has have hello help her him his how its just
-    like need not now our out please she than thank thanks that the their them then there they this want was
-    were what when where which who why will with would you your""".split()  # noqa: SIM905
+    """about all also and any are but can could did does for from get had has have hello hey help her him
+    his how its just know like make may need not now our out please really she some tell than thank
+    thanks that the their them then there they this want was were what when where which who why will
+    with would you your""".split()  # noqa: SIM905
 )
 _LONGEST_TEXT = 2000
 _MOST_KEPT = 50_000
+# Among hundreds of words, some turn up in a handful of inputs by chance.
+_FEWEST = 8
 
 
 class Vocabulary:
@@ -51,7 +54,7 @@ class Vocabulary:
         """In most of the group and few of the rest; or, with many inputs, in a clearly larger share."""
         if here - there >= 0.6:
             return True
-        if here - there < 0.25 or not others:
+        if here - there < 0.25 or here * self.inputs < _FEWEST or not others:
             return False
         both = (here * self.inputs + there * others) / (self.inputs + others)
         return here - there > 3 * sqrt(both * (1 - both) * (1 / self.inputs + 1 / others))

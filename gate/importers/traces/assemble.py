@@ -24,8 +24,9 @@ class _Tree:
     def __init__(self, parts: list[Span]) -> None:
         self._by_id = {span.id: span for span in parts if span.name is not None}
         for log in sorted((part for part in parts if part.name is None), key=lambda log: log.events[0].at):
-            if log.id in self._by_id:
-                self._by_id[log.id].events += log.events
+            # An exporter that retries sends a record twice.
+            if (owner := self._by_id.get(log.id)) and log.events[0] not in owner.events:
+                owner.events += log.events
         self.spans = sorted(self._by_id.values(), key=lambda span: (span.start, -span.end, self._depth(span)))
         for span in self.spans:
             conventions.gather(span)

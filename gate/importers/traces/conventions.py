@@ -25,7 +25,9 @@ def gather(span: Span) -> None:
             span.attributes = event.attributes | span.attributes
         for side in ("input", "output"):
             if messages := spelt(spelt(event.body).get(side)).get("messages"):
-                span.attributes.setdefault(f"gen_ai.{side}.messages", messages)
+                # AWS's exporter wraps a graph's state, with the real messages, in one message.
+                states = [spelt(parsed(each.get("content"))).get("messages") for each in objects(messages)]
+                span.attributes.setdefault(f"gen_ai.{side}.messages", next(filter(None, states), messages))
     span.attributes = {key: value for key, value in span.attributes.items() if value != _HIDDEN}
 
 

@@ -84,7 +84,7 @@ def _two_layers(outer: Span, inner: Span) -> bool:
 
 
 def _leaves(outer: Seen[C]) -> Iterator[Seen[C]]:
-    """Several calls inside one are its retries. A single one is the same call, and each fills the other's gaps."""
+    """Several calls inside one are its retries. A single one is the same call, seen by another layer."""
     leaves = [leaf for each in outer.inner for leaf in _leaves(each)]
     if len(leaves) == 1:
         known = {key: value for key, value in leaves[0].call if value}
