@@ -6,11 +6,11 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, cast
 
 from gate.errors import BadInput
@@ -34,6 +34,7 @@ class Source:
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with self.path.open("rb") as file:
+                file.seek(0)
                 packed = file.peek(2).startswith(b"\x1f\x8b")
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
         except (OSError, EOFError, zlib.error) as error:
@@ -68,8 +69,9 @@ def _sources(path: Path) -> list[Source]:
 
 @cache
 def _copy(pipe: Path) -> Path:
-    copy = _COPIES.enter_context(NamedTemporaryFile(prefix="gate-"))  # noqa: SIM115
-    with sys.stdin.buffer if str(pipe) == "-" else pipe.open("rb") as file:
+    copy = _COPIES.enter_context(TemporaryFile())  # noqa: SIM115
+    with nullcontext(sys.stdin.buffer) if str(pipe) == "-" else pipe.open("rb") as file:
         shutil.copyfileobj(file, copy)
     copy.flush()
-    return Path(copy.name)
+    # It has no name, so nothing is left behind however the process ends.
+    return Path(f"/dev/fd/{copy.fileno()}")

@@ -92,6 +92,8 @@ def _line(line: bytes) -> tuple[list[Any], bool]:
         return [from_json(line)], False
     except ValueError as error:
         cause = str(error)
+    if b"\r" in line:
+        raise ValueError("lines end in a carriage return alone. Save the file with LF or CRLF.")
     # The next writer goes on where a killed one stopped, on the same line.
     cut = cause.startswith("EOF") and line.startswith((b"{", b"["))
     ours = [found.start() for found in _OURS.finditer(line, 1)][-1:]

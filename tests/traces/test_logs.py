@@ -111,6 +111,7 @@ def test_a_line_cut_anywhere_is_told_and_loses_no_other(read, capsys, ending):
     [
         (b"{'a': 1}", "not valid JSON at column 2"),
         (b'{"answer": "\xe9"}', "not UTF-8"),
+        (b'{"format": 1, "id": "a"}\r' * 3, "carriage return"),
         (b"[" * 5000, "nested more than 200"),
         (b'{"format": 2}', "reads format 1"),
         (b'{"format": 1, "seconds": "long"}', "seconds"),
