@@ -23,6 +23,7 @@ from gate.records.trials import Score
 from gate.report.terminal import plain
 from gate.store.config import load_settings
 from gate.store.dataset import append_cases, existing_dataset
+from gate.store.histories import earlier_input
 from gate.triage import draft
 from gate.triage.draft import Line
 from gate.triage.scrub import Scrubber
@@ -109,6 +110,9 @@ def _drafted(
             if stated
             else "Say what should have happened, with --expect-call, --expect-text or --expect."
         )
+    histories = (earlier_input(source, trace.id) for source in order.sources if trace.id and source.is_file())
+    if history := next(filter(None, histories), None):
+        trace = secrets().masked(trace.model_copy(update={"input": history}))
     line = {**draft.conversation(trace), "fakes": draft.fakes(trace), "checks": checks}
     stand_ins: dict[str, str] = {}
     if order.scrub:

@@ -7,12 +7,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from gate.capture.shapes import as_messages
 from gate.records.cases import Case
 from gate.records.messages import read_content
 from gate.records.settings import Conversation
 from gate.records.text import as_text
 from gate.records.traces import ModelCall
-from gate.replay.returned import Raw, Returned, as_messages, read_returned
+from gate.replay.returned import Raw, Returned, read_returned
 
 
 class Clock(Protocol):

@@ -5,6 +5,7 @@ import signal
 from functools import partial
 from typing import Any
 
+from gate.capture.shapes import as_messages
 from gate.capture.worker import MAX_ANSWER, MAX_LOG
 from gate.records.cases import Case
 from gate.records.settings import Conversation, Settings
@@ -13,7 +14,6 @@ from gate.replay.agents import Ending, failed, in_time, timed_out
 from gate.replay.desk import Desk
 from gate.replay.dialogue import Dialogue
 from gate.replay.fakes import Fakes, NoFixture
-from gate.replay.returned import as_messages
 from gate.replay.signature import Signature
 from gate.replay.worker import CannotStart, Launch, Worker
 

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
+from gate.capture.shapes import as_messages
 from gate.capture.worker import MAX_ANSWER
 from gate.errors import BadInput, Outage
 from gate.records.cases import Case
@@ -17,7 +18,6 @@ from gate.replay.agents import Ending, by_deadline, failed
 from gate.replay.dialogue import Clock, Dialogue
 from gate.replay.fakes import Fakes
 from gate.replay.headers import VARIABLE, Headers
-from gate.replay.returned import as_messages
 
 _RETRY_SECONDS = (0.25, 1, 2)
 # What stands in front of the service gave these, or the service asks to be tried later.

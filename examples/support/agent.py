@@ -1,0 +1,29 @@
+"""A support agent. One tool's description is too vague, which docs/production.md finds and fixes."""
+
+import ollama
+
+PROMPT = "You help a shop's customers. Use only the tools that you have."
+NUMBER = {"type": "object", "properties": {"number": {"type": "integer"}}, "required": ["number"]}
+DESCRIPTIONS = {
+    "cancel_order": "Cancel an order.",
+    "end_plan": "Account settings.",
+}
+KNOWN = {"cancel_order": (58, 64), "end_plan": (12, 31, 47)}
+
+
+def run(text: str) -> str:
+    specs = [{"name": name, "description": says, "parameters": NUMBER} for name, says in DESCRIPTIONS.items()]
+    tools = [{"type": "function", "function": spec} for spec in specs]
+    messages = [{"role": "system", "content": PROMPT}, {"role": "user", "content": text}]
+    for _ in range(3):
+        reply = ollama.chat(
+            "smollm2-tools", messages, tools=tools, options={"temperature": 0, "num_predict": 40}
+        )
+        if not reply.message.tool_calls:
+            break
+        messages.append(reply.message)
+        for call in reply.message.tool_calls:
+            name, number = call.function.name, call.function.arguments.get("number")
+            result = "Cancelled." if number in KNOWN[name] else f"Error: {number} was not found."
+            messages.append({"role": "tool", "tool_name": name, "content": result})
+    return reply.message.content
