@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -106,3 +108,25 @@ def test_many_writers_lose_and_tear_nothing(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda case: append_cases(path, [case]), cases))
     assert len(load_dataset(path).cases()) == 21
+
+
+CAPTURED = """
+from gate import current_run, traced
+
+@traced(history=True)
+def run(messages):
+    current_run().tokens(120, 30)
+    current_run().feedback(False)
+    return [*messages, {"role": "assistant", "content": "No idea."}]
+
+run([{"role": role, "content": text} for role, text in (("user", "Hi"), ("assistant", "Hello"), ("user", "Well?"))])
+"""
+
+
+def test_a_captured_run_keeps_its_tokens_and_is_promoted_with_its_history(project):
+    project.write("production.py", CAPTURED)
+    subprocess.run([sys.executable, "production.py"], cwd=project.root, env=project.env, check=True)
+    [step] = json.loads(project.gate("traces", "traces.jsonl").stdout)["steps"]
+    assert (step["input_tokens"], step["output_tokens"]) == (120, 30)
+    assert project.gate("promote", "traces.jsonl", "--expect-text", "shipped", "--yes").code == 0
+    assert [message["content"] for message in added(project)[0]["input"]] == ["Hi", "Hello", "Well?"]
