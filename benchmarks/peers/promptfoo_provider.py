@@ -1,0 +1,5 @@
+from agent import run
+
+
+def call_api(prompt, options, context):
+    return {"output": run(prompt)}
