@@ -52,8 +52,13 @@ def workspace(cases):
         yield Path(folder)
 
 
-def orders(count):
-    return [(f"Where is my order 1043? (ticket {number})", "TRK-88213") for number in range(count)]
+@contextmanager
+def orders(count, light=True):
+    """The demo's agent builds its tools' schemas anew for each call, which is slow in a fresh fork."""
+    with workspace([(f"Where is my order 1043? (ticket {n})", "TRK-88213") for n in range(count)]) as work:
+        if light:
+            (work / "light_agent.py").replace(work / "agent.py")
+        yield work
 
 
 @contextmanager
@@ -91,9 +96,9 @@ def instant_gate(tools, work, url, *args):
     return timed
 
 
-def instant(tools, cases, times, peers):
-    title = f"no latency, {cases:,} x 5"
-    with stand_in() as url, workspace(orders(cases)) as work:
+def instant(tools, cases, times, peers, light=True):
+    title = f"no latency, {cases:,} x 5" + ", the demo's agent" * (not light)
+    with stand_in() as url, orders(cases, light) as work:
         report(title, "gate", median(lambda: instant_gate(tools, work, url), times), summary(work))
 
         def once(name):
@@ -109,7 +114,7 @@ def instant(tools, cases, times, peers):
 
 
 def starts(tools):
-    with workspace(orders(1000)) as work:
+    with orders(1000) as work:
         commit(work)
         report("start-up", "gate --help", median(lambda: tools.gate(work, "--help"), 9))
         report("start-up", "gate check, 1,000 cases", median(lambda: tools.gate(work, "check"), 9))
@@ -120,8 +125,8 @@ def starts(tools):
 
 
 def slow_import(tools):
-    with stand_in() as url, workspace(orders(100)) as work:
-        with (work / "tools.py").open("a") as module:
+    with stand_in() as url, orders(100) as work:
+        with (work / "agent.py").open("a") as module:
             module.write(
                 f"import time\ntime.sleep(2)\nprint(end='x', file=open({str(work / 'imports')!r}, 'a'))\n"
             )
@@ -208,6 +213,7 @@ def fisher(base, head, runs):
 ROWS = {
     "start": starts,
     "instant": lambda tools: instant(tools, 100, 3, ["loop", *PEERS]),
+    "instant-demo": lambda tools: instant(tools, 100, 1, ["loop", *PEERS], light=False),
     "instant-1k": lambda tools: instant(tools, 1000, 1, ["loop", "pydantic-evals"]),
     "instant-10k": lambda tools: instant(tools, 10_000, 1, []),
     "import": slow_import,

@@ -130,6 +130,7 @@ class Worker:
         self.channel = channel
         self.wake, self.waker = os.pipe()
         os.set_blocking(self.waker, False)
+        self.late = _sibling("late").LateImports()
 
     def send(self, message: dict[str, Any]) -> None:
         self.channel.sendall(json.dumps(message).encode() + b"\n")
@@ -141,10 +142,14 @@ class Worker:
         sys.stdout.flush()
         # Keeps the collector from touching, and so copying, the imported modules in each child.
         gc.freeze()
+        # A short trial then never collects at all.
+        gc.set_threshold(20_000)
         self.send({"ready": True, **about})
         for line in self.channel.makefile("rb"):
             if line.strip():
                 self.send(self.trial(json.loads(line)))
+                if self.late.load():
+                    gc.freeze()
 
     def trial(self, job: dict[str, Any]) -> dict[str, Any]:
         (answer, answer_end), (log, log_end) = os.pipe(), os.pipe()
@@ -191,7 +196,11 @@ class Worker:
             os.dup2(log, 1)
             os.dup2(log, 2)
             os.environ.update(job["env"])
-            (_run_command if "stdin" in job else _run_function)(job, answer)
+            if "stdin" in job:
+                _run_command(job, answer)
+            else:
+                with self.late.reported():
+                    _run_function(job, answer)
             os._exit(0)
         except BaseException:
             traceback.print_exc()

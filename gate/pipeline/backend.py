@@ -14,10 +14,12 @@ from gate.store.config import home
 
 
 @asynccontextmanager
-async def open_backend(settings: Settings, catalog: Catalog, notes: list[str]) -> AsyncIterator[Backend]:
+async def open_backend(
+    settings: Settings, catalog: Catalog, notes: list[str], timed: bool = False
+) -> AsyncIterator[Backend]:
     cache = None if settings.no_cache else ReplyCache(settings.cache_dir or home() / "replies", secrets())
     host = read_host(settings.openai_url, settings.cache_hosted, os.environ) if settings.openai_url else None
-    backend = Backend(catalog, cache, settings.jobs, settings.timeout, host)
+    backend = Backend(catalog, cache, settings.jobs, settings.timeout, host, timed)
     try:
         yield backend
     finally:

@@ -32,6 +32,8 @@ from gate.serving.proxy import Proxy
 from gate.serving.session import Session
 
 Job = TypeVar("Job")
+# A lane that ends fewer trials than this, in this time, is waiting and not computing.
+_WAITING_TRIALS, _WAITING_SECONDS = 2, 0.15
 
 
 @dataclass(frozen=True)
@@ -115,17 +117,32 @@ class Lanes:
 
     async def each(self, jobs: Iterable[Job], do: Callable[[Lane, Job], Awaitable[None]]) -> None:
         queue = deque(jobs)
-        while len(self._lanes) < min(len(queue), self._most):
-            await self._add()
+        ended = 0
 
         async def work(lane: Lane) -> None:
+            nonlocal ended
             while queue:
                 await do(lane, queue.popleft())
+                ended += 1
 
+        async def widen(group: asyncio.TaskGroup) -> None:
+            """More lanes than cores pay for their imports only where trials wait on something."""
+            while len(self._lanes) < self._most:
+                before, waiting = ended, all(lane.agent.started for lane in self._lanes)
+                await asyncio.sleep(_WAITING_SECONDS)
+                if waiting and ended - before < _WAITING_TRIALS * len(self._lanes):
+                    for _ in range(min(len(queue), self._most - len(self._lanes))):
+                        group.create_task(work(await self._add()))
+
+        while len(self._lanes) < min(len(queue), self._most, os.cpu_count() or 1):
+            await self._add()
         try:
             async with asyncio.TaskGroup() as group:
-                for lane in self._lanes:
-                    group.create_task(work(lane))
+                first = [group.create_task(work(lane)) for lane in self._lanes]
+                widening = group.create_task(widen(group))
+                if first:
+                    await asyncio.wait(first)
+                widening.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
@@ -134,10 +151,11 @@ class Lanes:
         await asyncio.gather(*(lane.agent.close() for lane in lanes))
         await asyncio.gather(*(lane.proxy.close() for lane in lanes))
 
-    async def _add(self) -> None:
+    async def _add(self) -> Lane:
         proxy = Proxy(self._backend, self._subject.settings.proxy_port)
         await proxy.start()
         self._lanes.append(Lane(proxy, self._agent(proxy.url), self._subject.settings))
+        return self._lanes[-1]
 
     def _agent(self, proxy: str) -> Agent:
         subject, settings = self._subject, self._subject.settings

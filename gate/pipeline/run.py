@@ -37,6 +37,9 @@ from gate.verdict import shards
 from gate.verdict.ledger import Ledger
 from gate.verdict.schedule import Schedule
 
+# Batched calls are cheaper, but each slot reads the shared prompt for itself, which takes this many to repay.
+_TRIALS_A_SLOT = 6
+
 
 def run(given: Mapping[str, Any]) -> Result:
     started = time.monotonic()
@@ -75,7 +78,9 @@ class _Run:
         self._settings = settings = self._terms.settings
         self._grader = self._footing.verified_grader(self._terms.cases.values())
         runs.keep_dataset(settings.out, self._footing.head.dataset)
-        self._catalog = Catalog(settings.ollama_url, stack)
+        self._timed = any(case.timed for case in self._terms.cases.values())
+        slots = min(settings.jobs, len(self._terms.cases) * settings.runs // _TRIALS_A_SLOT)
+        self._catalog = Catalog(settings.ollama_url, stack, 1 if self._timed else max(1, slots))
         self._tally = Tally(stack.enter_context(closing(runs.TrialLog(settings.out))))
         has_base = bool(self._stored or self._footing.revision)
         whole = len(self._whole.cases) if settings.shard else None
@@ -127,7 +132,7 @@ class _Run:
         schedule = Schedule(self._ledger, hurry=budget is not None)
         async with AsyncExitStack() as stack:
             backend = await stack.enter_async_context(
-                open_backend(self._settings, self._catalog, self._notes)
+                open_backend(self._settings, self._catalog, self._notes, self._timed)
             )
             progress = stack.enter_context(closing(Progress()))
             base = partial(base_subject, self._footing, self._catalog, self._settings.timeout)

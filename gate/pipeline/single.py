@@ -35,7 +35,7 @@ def replay_one(given: Mapping[str, Any], number: int) -> Trial:
     trials: list[Trial] = []
 
     async def replay() -> None:
-        async with open_backend(settings, catalog, []) as backend, aclosing(grader):
+        async with open_backend(settings, catalog, [], case.timed) as backend, aclosing(grader):
             marker = open_marker(settings, grader, labels, dataset, judge, backend)
 
             async def do(lane: Lane, request: Request) -> None:

@@ -68,6 +68,10 @@ class Case(Line):
     def all_checks(self) -> list[Check]:
         return [*self.checks, *(check for turn in self.turns for check in turn.checks)]
 
+    @property
+    def timed(self) -> bool:
+        return any(check.scorer == "budget" and check.max_seconds for check in self.all_checks)
+
     @cached_property
     def substance(self) -> str:
         """Equal for two cases that test the same, whatever they are called."""

@@ -26,6 +26,8 @@ class Catalog(Protocol):
 
     def servers(self) -> list[Server]: ...
 
+    def narrowed(self) -> Server | None: ...
+
     def model(self, name: str, side: Side, cached_only: bool) -> Model: ...
 
     def declares(self, name: str, side: Side) -> bool: ...
@@ -47,14 +49,22 @@ class Served:
 
 class Backend:
     def __init__(
-        self, catalog: Catalog, cache: ReplyCache | None, slots: int, timeout: float, host: Host | None = None
+        self,
+        catalog: Catalog,
+        cache: ReplyCache | None,
+        slots: int,
+        timeout: float,
+        host: Host | None = None,
+        timed: bool = False,
     ) -> None:
+        """`timed` is for a run with time budgets, which needs each call's exact time."""
+        self._timed = timed
         self._catalog = catalog
         self.cache = cache
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
         )
-        self.connect = partial(Upstream, http=self._http, slots=slots, timeout=timeout)
+        self.connect = partial(Upstream, http=self._http, slots=slots, timeout=timeout, timed=timed)
         self._pool: Pool | None = None
         self.notes: list[str] = []
         self._host = host
@@ -72,8 +82,12 @@ class Backend:
             async with self._lookup:
                 if self._pool is None:
                     servers = await asyncio.to_thread(self._catalog.servers)
-                    self._pool = Pool([self.connect(server) for server in servers], self.notes)
+                    self._pool = Pool([self.connect(server) for server in servers], self.notes, self._spare)
         return self._pool
+
+    async def _spare(self) -> Upstream | None:
+        server = await asyncio.to_thread(self._catalog.narrowed)
+        return self.connect(server) if server else None
 
     def hosted(self, path: str, headers: Mapping[str, str], model: object, side: Side) -> Upstream | None:
         """The hosted API, if a request is meant for it. A model that the settings name is Ollama's."""
@@ -100,7 +114,7 @@ class Backend:
             if session.cached_only:
                 raise NotCached
             answer, reply = await upstream.call(path, body, dialect, headers if hosted and headers else {})
-            return Served(replace(answer, seconds=(reply and reply.seconds) or answer.seconds), reply, False)
+            return Served(answer, reply, False)
 
         digest = model.digest if model else None
         # A hosted model can change behind its name, so only the user can say that its address will do.
@@ -117,7 +131,7 @@ class Backend:
         # Base and head often ask the same thing at the same moment. The second waits for the first.
         while key in self._flying:
             await self._flying[key].wait()
-        if answer := cache.get(key):
+        if (answer := cache.get(key)) and (answer.alone or not self._timed):
             with suppress(BrokenReply):
                 return Served(answer, dialect.read_reply(answer.body), True)
         self._flying[key] = asyncio.Event()

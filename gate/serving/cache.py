@@ -28,6 +28,8 @@ class Answer:
     body: bytes
     seconds: float
     retry_after: str | None = None
+    # It had the server to itself, so its time is exact and not a share.
+    alone: bool = True
 
 
 def cache_key(server: Server, digest: str, trial: object, path: str, body: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """Shares model calls among Ollama servers that have the same models."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 
 from gate.errors import Outage
 from gate.serving.address import shown
@@ -11,7 +12,12 @@ from gate.serving.upstream import Upstream
 
 
 class Pool:
-    def __init__(self, upstreams: list[Upstream], notes: list[str]) -> None:
+    def __init__(
+        self, upstreams: list[Upstream], notes: list[str], spare: Callable[[], Awaitable[Upstream | None]]
+    ) -> None:
+        """`spare` is asked for another server when the last one fails."""
+        self._spare = spare
+        self._replacing = asyncio.Lock()
         self.server = upstreams[0].server
         # How many calls each has in hand.
         self._load = dict.fromkeys(upstreams, 0)
@@ -27,8 +33,12 @@ class Pool:
             try:
                 return await upstream.call(path, body, dialect, headers)
             except (Fault, Outage) as fault:
-                if self._working == [upstream]:
-                    raise
+                async with self._replacing:
+                    if self._working == [upstream]:
+                        if (spare := await self._spare()) is None:
+                            raise
+                        self._working, self._load[spare] = [spare], 0
+                        self._notes.append(f"Ollama was restarted to take one call at a time, after: {fault}")
                 if upstream in self._working:
                     self._working.remove(upstream)
                     self._notes.append(

@@ -23,6 +23,8 @@ from gate.serving.locks import Say
 _RETRY_PAUSES = (0.25, 0.5, 1.0, 2.0)
 _START_SECONDS = 120
 _PORT_ATTEMPTS = 3
+# Of the machine's memory: two slots on a 7 GB runner, and four on one of 16.
+_BYTES_A_SLOT = 3_400_000_000
 
 _SHAPES_OUTPUT = (
     "OLLAMA_CONTEXT_LENGTH",
@@ -39,8 +41,8 @@ _KEEPER = '("$0" serve; kill -s KILL 0) </dev/null & read _; kill -s KILL 0'
 
 
 @contextmanager
-def ollama_server(url: str | None, home: Path, say: Say) -> Iterator[Server]:
-    """The server at `url`, else the one that the user runs, else one of our own."""
+def ollama_server(url: str | None, home: Path, say: Say, slots: int = 1) -> Iterator[Server]:
+    """The server at `url`, else the one that the user runs, else one of our own, with up to `slots`."""
     if url:
         yield _wait_for(normalise_url(url))
         return
@@ -51,7 +53,7 @@ def ollama_server(url: str | None, home: Path, say: Say) -> Iterator[Server]:
         return
     if os.environ.get("OLLAMA_HOST"):
         say(f"Nothing answers at OLLAMA_HOST ({shown(usual)}), so the gate starts its own Ollama")
-    with _own_server(home.absolute(), say) as server:
+    with _own_server(home.absolute(), say, slots) as server:
         yield server
 
 
@@ -83,8 +85,8 @@ def _wait_for(url: str) -> Server:
 
 
 @contextmanager
-def _own_server(home: Path, say: Say) -> Iterator[Server]:
-    slots = _slots()
+def _own_server(home: Path, say: Say, wanted: int) -> Iterator[Server]:
+    slots = _slots(wanted)
     program = ollama_program(home, say)
     environment = _environment(home, slots)
     settings = {name: environment[name] for name in _SHAPES_OUTPUT if environment.get(name)}
@@ -134,8 +136,11 @@ def _wait_until_up(url: str, keeper: subprocess.Popen[bytes]) -> str | None:
     return None
 
 
-def _slots() -> int:
-    text = os.environ.get("OLLAMA_NUM_PARALLEL", "").strip() or "1"
+def _slots(wanted: int) -> int:
+    """Each slot has a context of its own in memory."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    fitting = min(wanted, memory // _BYTES_A_SLOT)
+    text = os.environ.get("OLLAMA_NUM_PARALLEL", "").strip() or str(fitting)
     if not text.isdecimal():
         raise BadInput(f"OLLAMA_NUM_PARALLEL is {text!r}. Set it to a whole number, or unset it.")
     return max(1, int(text))

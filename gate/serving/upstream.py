@@ -5,6 +5,7 @@ import json
 import re
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 import aiohttp
 
@@ -14,6 +15,7 @@ from gate.serving.address import proxy_for, shown, without_logins
 from gate.serving.cache import Answer
 from gate.serving.dialects.base import Body, Dialect, Reply
 from gate.serving.faults import Fault, Overflow, Runaway, is_too_long, read_answer
+from gate.serving.share import Share
 from gate.serving.window import Window
 
 MAX_REPLY = 64 << 20
@@ -27,14 +29,18 @@ _SHORTEST_SECRET = 8
 
 
 class Upstream:
-    def __init__(self, server: Server, http: aiohttp.ClientSession, slots: int, timeout: float) -> None:
+    def __init__(
+        self, server: Server, http: aiohttp.ClientSession, slots: int, timeout: float, timed: bool = False
+    ) -> None:
+        """`timed` is for a run with time budgets, where each call gets the server to itself."""
         self.server = server
         self._http = http
         self._proxy = proxy_for(server.url)
         # Calls queue here and not in the server, where the wait could not be told from the work.
-        self._slots = asyncio.Semaphore(server.slots or slots)
+        self._slots = asyncio.Semaphore(1 if timed and not server.hosted else server.slots or slots)
         self._timeout = timeout
         self._failures = 0
+        self._share = Share()
         self._window = Window(self._ask)
 
     async def call(
@@ -45,7 +51,8 @@ class Upstream:
         while True:
             try:
                 async with self._slots:
-                    result = await self._attempt(path, body, dialect, headers)
+                    with self._share.measured() as share:
+                        answer, reply = await self._attempt(path, body, dialect, headers)
             except Fault as fault:
                 if fault.lasting or not waits:
                     self._failures += 1
@@ -58,7 +65,18 @@ class Upstream:
                 await asyncio.sleep(max(waits.pop(0), fault.wait))
             else:
                 self._failures = 0
-                return result
+                return self._charged(answer, reply, share()), reply
+
+    def _charged(self, answer: Answer, reply: Reply | None, share: float) -> Answer:
+        """The call's time, without the server's work on other calls. A hosted API has room for them all."""
+        if self.server.hosted:
+            return answer
+        # The server's own count leaves out loading and queueing, but not calls in the same batch.
+        counted = reply and reply.seconds
+        batched = not counted or self.server.slots
+        return replace(
+            answer, seconds=(counted or answer.seconds) * (share if batched else 1), alone=share > 0.99
+        )
 
     async def _attempt(
         self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]

@@ -1,0 +1,85 @@
+"""What makes a run quick must not change what it finds."""
+
+import socket
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gate.serving.share import Share
+from tests.fakes.ollama import order_model
+from tests.fakes.project import ORDER_CASE, says
+
+
+def test_calls_that_overlap_share_the_time():
+    clock = iter([0, 0, 2, 6, 10])
+    share = Share(lambda: next(clock))
+    with share.measured() as long, share.measured() as short:
+        pass
+    assert (long(), short()) == (0.8, 0.5)
+
+
+def test_lanes_are_added_while_trials_wait_on_the_model(project, ollama):
+    together = threading.Barrier(6)
+    ollama.script = lambda body: (together.wait(60), order_model(body))[1]
+    assert project.run("--runs", 6, "--jobs", 6).code == 0
+
+
+def test_a_time_budget_uses_no_time_that_was_shared(project, ollama):
+    together = threading.Barrier(2)
+    ollama.script = lambda body: (together.wait(60), order_model(body))[1]
+    project.run("--runs", 2)
+    inside, most = [], []
+
+    def alone(body):
+        inside.append(body)
+        most.append(len(inside))
+        threading.Event().wait(0.05)
+        inside.pop()
+        return order_model(body)
+
+    ollama.script = alone
+    project.dataset({**ORDER_CASE, "checks": [{"scorer": "budget", "max_seconds": 100}]})
+    assert project.run("--runs", 2).result["cost"]["model_calls"] == 4
+    assert max(most) == 1
+    assert project.run("--runs", 2).result["cost"]["model_calls"] == 0
+
+
+def test_a_librarys_late_imports_are_kept_and_the_users_own_are_not(project):
+    source = """
+        import sys
+        def run(text):
+            before = [name for name in ("colorsys", "mine") if name in sys.modules]
+            import colorsys, mine
+            return f"ok {before}"
+    """
+    project.write("agent.py", source)
+    project.write("mine.py", "")
+    project.dataset(says("a"))
+    answers = [trial["trace"]["answer"] for trial in project.run("--jobs", 1).trials]
+    assert answers == ["ok []", "ok ['colorsys']", "ok ['colorsys']"]
+
+
+OLLAMA = """\
+#!{python}
+import os, sys
+sys.path.insert(0, {root!r})
+from tests.fakes.ollama import FakeOllama, Raw, order_model
+full = lambda body: Raw(500, '{{"error": "model requires more system memory"}}')
+script = order_model if os.environ["OLLAMA_NUM_PARALLEL"] == "1" else full
+FakeOllama(script, int(os.environ["OLLAMA_HOST"].rpartition(":")[2])).serve_forever()
+"""
+
+
+@pytest.mark.skipif(psutil.virtual_memory().total < 7e9, reason="one slot is all that this machine gets")
+def test_a_server_with_no_memory_for_several_slots_is_restarted_with_one(project):
+    project.write("bin/ollama", OLLAMA.format(python=sys.executable, root=str(Path(__file__).parents[2])))
+    (project.root / "bin/ollama").chmod(0o755)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        env = {"GATE_OLLAMA_URL": "", "OLLAMA_HOST": f"127.0.0.1:{closed.getsockname()[1]}"}
+        ran = project.run("--runs", 24, env=env | {"PATH": f"{project.root}/bin:{project.env['PATH']}"})
+    assert ran.code == 0, ran.output
+    assert "restarted to take one call at a time" in ran.stdout
