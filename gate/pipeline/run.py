@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gate.errors import Outage
+from gate.errors import BadInput, Outage
 from gate.github.event import Context, read_context
 from gate.pipeline.backend import open_backend
 from gate.pipeline.base import Footing, find_footing
@@ -47,7 +47,11 @@ def run(given: Mapping[str, Any]) -> Result:
     # Where the report goes if gate.toml itself is what is wrong.
     settings = Settings.model_construct(out=Path(given.get("out", Settings.model_fields["out"].default)))
     with published_failures(lambda: settings, context):
-        settings = load_settings(given)
+        try:
+            settings = load_settings(given)
+        except BadInput:
+            runs.clear(settings.out)
+            raise
         with ExitStack() as stack:
             result = _Run(settings, given, context, stack, started).result()
         publish(result, settings.out, context)
