@@ -20,7 +20,7 @@ from gate.records.tools import Fake, ToolSpec
 from gate.store.files import read_text
 
 CONFIG = Path("gate.toml")
-_NOT_IN_THE_FILE = {"base", "baseline", "allow_weakening", "shard"}
+NOT_IN_THE_FILE = {"base", "baseline", "allow_weakening", "shard"}
 _TOOL_KEYS = {key: key for key in ToolSpec.model_fields} | dict.fromkeys(
     ("inputSchema", "input_schema"), "parameters"
 )
@@ -41,7 +41,7 @@ def parse_settings(text: str, name: str, given: Mapping[str, Any]) -> Settings:
         filed = _validate(tomllib.loads(text), f"{name}: ")
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{name}: {error}") from None
-    if refused := filed.model_fields_set & _NOT_IN_THE_FILE:
+    if refused := filed.model_fields_set & NOT_IN_THE_FILE:
         key = min(refused)
         flag = "--" + key.replace("_", "-")
         raise BadInput(
