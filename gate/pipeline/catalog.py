@@ -99,10 +99,7 @@ class Catalog:
             served, spec, folder = self._base_only[name]
             if cached_only and self._find(served) is None:
                 raise NotCached
-            try:
-                return self._ready(spec, folder)
-            except Outage as error:
-                raise NoModel(str(error)) from error
+            return self._ready(spec, folder)
         model = self._models.get(name) or self._find(name)
         if model is None:
             raise NoModel(

@@ -35,7 +35,7 @@ class Marker:
         """The trial as far as it can be scored with no model, and whether it waits for the judge."""
         scores = await self.grader.grade(case, trace)
         if label := self.labels.find(case.id, trace):
-            return Trial.of(request, trace, overrule(label, scores)), False
+            return Trial.of(request, trace, overrule(label, case, scores)), False
         trial = Trial.of(request, trace, scores)
         return trial, bool(case.judged) and trial.outcome == "pass"
 

@@ -160,10 +160,12 @@ class _Run:
             )
             stack.push_async_callback(sides.close)
             try:
-                async with asyncio.timeout(budget and budget - (time.monotonic() - self._started)):
+                async with asyncio.timeout(budget and budget - (time.monotonic() - self._started)) as limit:
                     while requests := schedule.next():
                         await sides.run(requests)
             except TimeoutError:
+                if not limit.expired():
+                    raise
                 self._notes.append(
                     f"The time budget of {budget:g} s ran out. Run it again to go on from the cache."
                 )

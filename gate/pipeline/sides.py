@@ -68,8 +68,9 @@ class Sides:
             if "base" not in self._lanes and self.base:
                 self._lanes["base"] = Lanes(self.base(), self.backend, self._jobs)
             await self._lanes["base"].each(requests, self._trial)
-            # A command has no import to fail, so this is how one that cannot start shows.
-            if self._base_crash and not self._base_runs and self.head.settings.agent is None:
+            # A base that only ever crashes would make any head look good. Where the head has no failure,
+            # that hides nothing, and the change may be what fixes the crash.
+            if self._base_crash and not self._base_runs and self.ledger.suspects:
                 raise BadInput(self._base_crash)
         except (BadInput, NoModel, NoRevision) as error:
             self.ledger.lose_base()

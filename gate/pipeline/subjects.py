@@ -32,6 +32,8 @@ def base_subject(footing: Footing, catalog: Catalog, timeout: float) -> Subject:
         raise BadInput("the gate cannot start a service at another revision. Compare with --baseline DIR.")
     if named.builtin and named.builtin is head.builtin:
         raise BadInput("it has no usable [builtin] in its gate.toml")
+    if settings.openai_url and settings.openai_url != head.openai_url:
+        raise BadInput("it uses another hosted API than the head. Compare with --baseline DIR.")
     checkout = footing.checkout
     root = checkout.place(Path.cwd())
     if not root.is_dir():

@@ -11,6 +11,7 @@ from gate.records.results import RED, CaseResult, Example, Shift, Suite
 from gate.records.text import call_text
 from gate.records.tools import public
 from gate.records.trials import Outcome, Trial
+from gate.serving.address import without_logins
 from gate.verdict.cause import changes
 from gate.verdict.decide import decide
 from gate.verdict.ledger import Ledger
@@ -135,5 +136,8 @@ def _replay(case: str, trial: int, given: Mapping[str, Any]) -> str:
     words = ["gate", "run"]
     for key in (key for key in _SHAPING if key in given):
         for value in given[key] if isinstance(given[key], tuple) else [given[key]]:
-            words += ["--" + key.replace("_", "-"), public(value) if key == "agent_url" else value]
+            words += [
+                "--" + key.replace("_", "-"),
+                public(without_logins(value)) if key.endswith("_url") else value,
+            ]
     return shlex.join([*words, "--case", case, "--trial", str(trial)])

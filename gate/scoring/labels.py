@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gate.records.cases import Case
 from gate.records.judging import Label
 from gate.records.traces import Trace
 from gate.records.trials import Score
@@ -25,7 +26,11 @@ class Labels:
         return list(self._by_trace.values())
 
 
-def overrule(label: Label, scores: list[Score]) -> list[Score]:
+def overrule(label: Label, case: Case, scores: list[Score]) -> list[Score]:
+    # The judge is not asked about a labelled trace, so its critical checks fail unless the person met them.
+    met = {each.rubric for each in label.rubrics if each.verdict == "pass"}
+    critical = any(check.critical and check.key not in met for check in case.judged)
+    critical |= any(score.critical and score.outcome == "fail" for score in scores)
     failed = label.verdict == "fail"
     person = Score(
         scorer="human",
@@ -33,7 +38,7 @@ def overrule(label: Label, scores: list[Score]) -> list[Score]:
         category="human_review" if failed else None,
         reason=f"{label.author}: {label.reason}",
         signature="a person marked it wrong" if failed else None,
-        critical=failed and any(score.critical and score.outcome == "fail" for score in scores),
+        critical=failed and critical,
     )
     return [
         person,

@@ -61,3 +61,12 @@ def test_the_sample_mixes_random_runs_with_doubtful_ones(project):
     project.gate("review", "--count", 4, input="p\n\n" * 4)
     assert [label["case"] for label in labels(project) if label["machine"] == "fail"] == ["c7"]
     assert len(labels(project)) == 4
+
+
+def test_a_label_that_agrees_with_a_critical_failure_keeps_it_critical(project):
+    answer = "'no' if os.environ['GATE_TRIAL'] == '1' else 'TRK'"
+    project.write("agent.py", f"import os\ndef run(text): return {answer}")
+    project.edit("regression-dataset.jsonl", '"scorer"', '"critical": true, "scorer"')
+    assert project.run("--runs", 1).code == 1
+    project.gate("review", input="f\nn\nNo number.\n")
+    assert project.run().code == 1

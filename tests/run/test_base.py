@@ -185,3 +185,19 @@ def test_what_the_time_budget_leaves_open_is_undecided_and_a_red_still_comes_fir
     project.write("agent.py", slow + " return 'ok' if text == 'b' else 'no'")
     ran = project.run("--time-budget", 8, "--jobs", 1)
     assert (ran.code, ran.statuses) == (1, {"a": "failing", "b": "undecided"})
+
+
+def test_a_base_that_only_crashes_does_not_excuse_a_flaky_head(project):
+    project.dataset(says("a"))
+    project.write("agent.py", "def run(text): return open('ignored by git').read()")
+    project.commit()
+    project.write("agent.py", by_trial("True"))
+    assert project.run("--base", "main").statuses == {"a": "fixed"}
+    project.write("agent.py", by_trial("n % 3"))
+    ran = project.run("--base", "main")
+    assert (ran.code, ran.result["base"]) == (1, None)
+
+
+def test_the_replay_command_holds_no_key(project):
+    project.edit("tools.py", "an order is", "a thing is")
+    assert "k3y" not in project.run("--judge-url", "http://u:k3y@127.0.0.1:1/v1?key=k3y").report
