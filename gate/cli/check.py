@@ -1,3 +1,5 @@
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -14,6 +16,9 @@ def command(**options: Any) -> None:
 
     It needs no model, and is quick enough for a pre-commit hook.
     """
+    # The process is short and frees little, so looking for garbage only costs time, also at its exit.
+    gc.disable()
+    atexit.register(gc.freeze)
     from gate.pipeline.check import check
     from gate.report.terminal import checked, drifted
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gate.errors import BadInput
 from gate.github.event import Context
-from gate.pipeline.grading import Grader
 from gate.records.cases import Case, Dataset
 from gate.records.checks import Check
 from gate.records.results import Weakening
@@ -18,9 +17,13 @@ from gate.replay.checkout import Checkout
 from gate.store.config import CONFIG, parse_settings
 from gate.store.dataset import check_selection, load_dataset, salvage_dataset
 from gate.store.git import NoRevision, Repository, Revision
-from gate.store.labels import load_labels, parse_labels
-from gate.store.runs import StoredRun
+from gate.store.labels import load_labels, salvage_labels
 from gate.verdict.weakening import InForce, Terms, in_force, weakenings
+
+# `gate check` needs neither, and runs before every commit.
+if TYPE_CHECKING:
+    from gate.pipeline.grading import Grader
+    from gate.store.runs import StoredRun
 
 OVERRIDE_LABEL = "gate-override"
 
@@ -53,8 +56,10 @@ class Footing:
         """Until an edit to a check's files is merged, the base's copies decide."""
         return self.checkout.place(Path.cwd()) if check in self.held and not self.allowed else Path.cwd()
 
-    def verified_grader(self, cases: Iterable[Case]) -> Grader:
+    def verified_grader(self, cases: Iterable[Case]) -> "Grader":
         """The head's own files are tried too, so that a change cannot merge broken ones."""
+        from gate.pipeline.grading import Grader
+
         python = self.head.settings.python
         Grader(python=python).verify(self.head.dataset.cases().values())
         grader = Grader(self.root_of, python)
@@ -75,7 +80,7 @@ def find_footing(
     given: Mapping[str, Any],
     context: Context | None,
     scratch: Path,
-    stored: StoredRun | None,
+    stored: "StoredRun | None",
 ) -> Footing:
     """`given` holds the flags and variables, which apply to the base's gate.toml as to the head's."""
     head = Terms(settings, load_dataset(settings.dataset), load_labels(settings.labels))
@@ -88,7 +93,7 @@ def find_footing(
     except NoRevision as error:
         footing.trouble = f"The base could not be had, so the dataset was not checked against it: {error}"
     if footing.revision:
-        footing.base = _terms(footing.revision, settings, given)
+        footing.base = _terms(footing.revision, settings, head.dataset, given)
     elif stored:
         footing.base = Terms(settings, stored.dataset, head.labels)
     if footing.base:
@@ -122,7 +127,7 @@ def _revision(settings: Settings, context: Context | None, scratch: Path) -> Rev
     return repository.branch_point(automatic)
 
 
-def _terms(revision: Revision, head: Settings, given: Mapping[str, Any]) -> Terms:
+def _terms(revision: Revision, head: Settings, cases: Dataset, given: Mapping[str, Any]) -> Terms:
     def text(path: Path) -> str | None:
         data = revision.read(path)
         return None if data is None else data.decode("utf-8-sig", errors="replace")
@@ -141,4 +146,4 @@ def _terms(revision: Revision, head: Settings, given: Mapping[str, Any]) -> Term
     if dataset is None:
         # The change adds the gate, so there are no earlier terms to hold it to.
         return Terms(head.model_copy(update={"model": settings.model} if config else {}), Dataset({}))
-    return Terms(settings, salvage_dataset(dataset), parse_labels(text(settings.labels) or "")[0])
+    return Terms(settings, salvage_dataset(dataset, cases), salvage_labels(text(settings.labels) or ""))

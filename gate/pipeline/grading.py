@@ -1,7 +1,6 @@
 """Scores traces, with the files and functions that their checks name."""
 
 import asyncio
-import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
@@ -15,7 +14,7 @@ from gate.records.cases import Case
 from gate.records.checks import Check
 from gate.records.checks.run import Python
 from gate.records.checks.structured import JsonSchema
-from gate.records.parsing import explain
+from gate.records.parsing import explain, json_document
 from gate.records.traces import Trace
 from gate.records.trials import Score
 from gate.scoring.findings import Finding
@@ -74,12 +73,10 @@ class Grader:
         key = self._root_of(check) / name, check.bare
         if key not in self._schemas:
             try:
-                if not isinstance(schema := json.loads(read_text(key[0])), dict):
+                if not isinstance(schema := json_document(read_text(key[0]), name), dict):
                     raise BadInput(f"{name}: a JSON Schema must be an object.")
                 fields = {"scorer": check.scorer, "schema": schema, "bare": check.bare}
                 self._schemas[key] = JsonSchema.model_validate(fields)
-            except json.JSONDecodeError as error:
-                raise BadInput(f"{name}:{error.lineno}: not valid JSON: {error.msg}") from None
             except ValidationError as error:
                 raise BadInput(f"{name}: {explain(error)[0].removeprefix('schema: ')}") from None
             except RecursionError:

@@ -1,7 +1,6 @@
 """Puts traces from any source through the scorers."""
 
 import asyncio
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, aclosing, closing
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ from gate.pipeline.grading import Grader
 from gate.pipeline.judging import judge_for
 from gate.pipeline.marking import JUDGE_BATCH, open_marker
 from gate.pipeline.traces import read_traces
-from gate.records.cases import Case
-from gate.records.parsing import Problem, explain, json_lines, refuse
+from gate.records.cases import Case, Turn
+from gate.records.parsing import explain, is_json_lines, json_document, read_records
 from gate.records.settings import Settings
 from gate.records.traces import Trace
 from gate.records.trials import Request, Trial
@@ -59,15 +58,21 @@ def read_checks(given: Sequence[str]) -> list[dict[str, Any]]:
         name, text = (
             ("--check", text) if text.lstrip().startswith(("{", "[")) else (text, read_text(Path(text)))
         )
+        whole = read_records(text, name, _valid) if is_json_lines(text) else json_document(text, name)
+        listed = whole if isinstance(whole, list) else [whole]
+        if not listed:
+            raise BadInput(f"{name} holds no checks.")
         try:
-            whole = json.loads(text)
-        except ValueError:
-            lines = list(json_lines(text.split("\n")))
-            if problems := [line for line in lines if isinstance(line, Problem)]:
-                refuse(name, problems)
-            whole = [line[1] for line in lines if not isinstance(line, Problem)]
-        checks += whole if isinstance(whole, list) else [whole]
+            case_of(listed)
+        except BadInput as error:
+            raise BadInput("\n".join(f"{name}: {line}" for line in str(error).splitlines())) from None
+        checks += listed
     return checks
+
+
+def _valid(check: dict[str, Any]) -> dict[str, Any]:
+    Turn.model_validate({"input": _ANY, "checks": [check]})
+    return check
 
 
 def case_of(checks: Sequence[dict[str, Any]]) -> Case:

@@ -2,12 +2,37 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Annotated, Any
+from functools import lru_cache
+from pathlib import PurePath
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_snake
 
+T = TypeVar("T")
 Text = Annotated[str, Field(min_length=1)]
+# A list that may be anyone's work: the first bad item ends its validation.
+Many = Annotated[list[T], Field(fail_fast=True)]
+
+
+class BadKey(ValueError):
+    """Carries the key, so that a reader can find its line."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@lru_cache(maxsize=1024)
+def snake(name: str) -> str:
+    """A name in any case style, as the gate spells it. None of its names is long."""
+    return to_snake(name.strip()[:100])
+
+
+def no_nul(value: T) -> T:
+    if isinstance(value, str | PurePath) and "\0" in str(value):
+        raise ValueError("must not hold a NUL character")
+    return value
 
 
 class Record(BaseModel):
@@ -28,19 +53,24 @@ class Typed(Record):
             return data
         names = [field.alias or name for name, field in known.items()]
         spelt: dict[str, Any] = {}
+        unknown = []
         for key, value in data.items():
-            name = to_snake(key)
-            if name in spelt:
-                raise ValueError(f"the key {name!r} is given twice")
+            if (name := snake(key)) in spelt:
+                raise BadKey(key, f"the key {name!r} is given twice")
             spelt[name] = value
-        if unknown := [key for key in data if to_snake(key) not in names]:
-            raise ValueError("; ".join(f"unknown key {key!r}{suggest(key, names)}" for key in unknown))
+            if name not in names:
+                unknown.append(key)
+                if len(unknown) == 5:
+                    break
+        if unknown:
+            said = (f"unknown key {key[:100]!r}{suggest(key, names)}" for key in unknown)
+            raise BadKey(unknown[0], "; ".join(said))
         return spelt
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The tail of a message about a word that is not among the known ones."""
     choices = list(known)
-    if close := get_close_matches(to_snake(word), choices, n=1):
+    if close := get_close_matches(snake(word), choices, n=1):
         return f" (did you mean {close[0]!r}?)"
     return f" (known: {', '.join(choices)})" if 0 < len(choices) <= 30 else ""

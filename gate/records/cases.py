@@ -1,19 +1,20 @@
 """The lines of a dataset."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from gate.records.base import Text, Typed
+from gate.records.base import Many, Text, Typed
 from gate.records.checks import Check
 from gate.records.checks.judge import Judge
 from gate.records.tools import Fake
 
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+MAX_ITEMS = 1000
 Rate = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -40,7 +41,9 @@ def _whole(value: Any) -> Any:
 
 class Turn(Typed):
     input: Text
-    checks: list[Check] = Field([], description="Checks on this turn's answer and calls alone.")
+    checks: list[Check] = Field(
+        [], max_length=MAX_ITEMS, description="Checks on this turn's answer and calls alone."
+    )
 
 
 class Origin(Typed):
@@ -55,10 +58,14 @@ class Origin(Typed):
 class Case(Line):
     id: Id
     input: Any = Field(None, description="What the agent is given: text, or any JSON value.")
-    turns: list[Turn] = Field([], description="In place of input: what the user says, turn by turn.")
-    checks: list[Check] = Field([], description="Checks on the whole run.")
-    fakes: list[Fake] = Field([], description="Tool results for this case, tried before the suite's.")
-    tags: list[Text] = []
+    turns: list[Turn] = Field(
+        [], max_length=MAX_ITEMS, description="In place of input: what the user says, turn by turn."
+    )
+    checks: list[Check] = Field([], max_length=MAX_ITEMS, description="Checks on the whole run.")
+    fakes: list[Fake] = Field(
+        [], max_length=MAX_ITEMS, description="Tool results for this case, tried before the suite's."
+    )
+    tags: Many[Text] = []
     description: str | None = None
     origin: Origin | None = None
     min_pass_rate: Rate | None = Field(None, description="This case's own floor.")
@@ -120,11 +127,30 @@ class Waiver(Line):
 Entry = Case | Retirement | Waiver
 
 
+def _subject(entry: Entry) -> str:
+    return entry.id if isinstance(entry, Case) else f"{entry.target}\n{entry.reason}"
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Every record of the file, by line number."""
 
     entries: dict[int, Entry]
+    # By the text of their lines, so that another revision need not read the same lines again.
+    texts: dict[str, Entry] = field(default_factory=dict, compare=False, repr=False)
+
+    def beyond(self, other: "Dataset") -> dict[int, Entry]:
+        """The records that `other` lacks, however it spells its own."""
+        theirs: dict[str, list[Entry]] = {}
+        for entry in other.entries.values():
+            theirs.setdefault(_subject(entry), []).append(entry)
+        return {
+            line: entry
+            for line, entry in self.entries.items()
+            if not any(
+                twin is entry or twin.meaning == entry.meaning for twin in theirs.get(_subject(entry), ())
+            )
+        }
 
     def cases(self) -> dict[str, Case]:
         """The cases in force: not retired and not superseded."""

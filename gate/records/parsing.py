@@ -2,17 +2,29 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from itertools import islice
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import ValidationError
 
 from gate.errors import BadInput
-from gate.records.base import suggest
+from gate.records.base import BadKey, suggest
+from gate.records.text import load_json
+
+T = TypeVar("T")
 
 MAX_DEPTH = 100
-_CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
+MAX_LINES = 200_000
+MAX_LINE = 16 << 20
+MAX_PROBLEMS = 100
+DEEP = f"nested more than {MAX_DEPTH} levels deep"
+CONFLICT = "a merge conflict marker; keep the lines of both sides and delete the markers"
+CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
+_LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r\n?|\n|\Z)")
 
 
 @dataclass(frozen=True)
@@ -21,32 +33,81 @@ class Problem:
     message: str
 
 
-def json_lines(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]] | Problem]:
-    """Each line's number and object, or what is wrong with it."""
-    for number, line in enumerate(lines, 1):
-        text = line.strip()
-        if not text:
-            continue
-        if text[0] == "[" or text == "{":
-            shape = "a JSON array" if text[0] == "[" else "an object spread over several lines"
-            fix = "jq -c '.[]'" if text[0] == "[" else "jq -c ."
-            yield Problem(number, f"this is {shape}, but JSON Lines has one object a line (`{fix}` converts)")
-            return
+def numbered(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank. Files joined with `cat` have a byte-order mark in the middle."""
+    for number, found in enumerate(_LINE.finditer(text), 1):
+        if line := found[1].strip():
+            yield number, line
+
+
+def read_lines(text: str, name: str, read: Callable[[int, str], T]) -> dict[int, T]:
+    """What `read` makes of each line. Raises BadInput with the lines for which it raised ValueError."""
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise BadInput(f"{name} is longer than the limit of {MAX_LINES:,} lines. Split it.")
+    values, problems = {}, list[Problem]()
+    for number, line in numbered(text):
+        if line[0] == "[" or line == "{":
+            shape = "a JSON array" if line[0] == "[" else "an object spread over several lines"
+            fix = "jq -c '.[]'" if line[0] == "[" else "jq -c ."
+            said = f"this is {shape}, but JSON Lines has one object a line (`{fix}` converts)"
+            refuse(name, [*problems, Problem(number, said)])
         try:
-            yield number, _object(text)
+            values[number] = read(number, line)
         except ValueError as error:
-            yield Problem(number, str(error))
+            problems += [Problem(number, sentence) for sentence in explain(error)]
+        if len(problems) > MAX_PROBLEMS:
+            refuse(name, problems)
+    if problems:
+        raise BadLines(name, problems)
+    return values
 
 
-def refuse(name: str, problems: list[Problem]) -> NoReturn:
-    ordered = sorted(problems, key=lambda problem: problem.line)
-    raise BadInput("\n".join(f"{name}:{problem.line}: {problem.message}" for problem in ordered))
+def read_records(text: str, name: str, make: Callable[[dict[str, Any]], T]) -> list[T]:
+    return list(read_lines(text, name, lambda _, line: make(json_object(line))).values())
 
 
-def explain(error: ValidationError) -> list[str]:
-    """One sentence for each thing that pydantic refused."""
+def salvage(text: str, read: Callable[[str], T]) -> dict[int, T]:
+    """The valid lines of an earlier revision, which nobody can repair any more."""
+    values = {}
+    for number, line in numbered(text):
+        try:
+            values[number] = read(line)
+        except ValueError:
+            continue
+    return values
+
+
+class BadLines(BadInput):
+    """Every problem of a file that was read to its end."""
+
+    def __init__(self, name: str, problems: list[Problem]) -> None:
+        super().__init__(_listing(name, problems))
+        self.problems = problems
+
+
+def refuse(name: str, problems: Iterable[Problem]) -> NoReturn:
+    raise BadInput(_listing(name, problems))
+
+
+def _listing(name: str, problems: Iterable[Problem]) -> str:
+    ordered = sorted(islice(problems, MAX_PROBLEMS + 1), key=lambda problem: problem.line)
+    lines = [f"{name}:{problem.line}: {problem.message[:1000]}" for problem in ordered[:MAX_PROBLEMS]]
+    return "\n".join(lines + [f"{name}: there is more; mend these first."] * (len(ordered) > MAX_PROBLEMS))
+
+
+def explain(error: ValueError) -> list[str]:
+    """One sentence for each thing that was refused."""
+    return [sentence for _, sentence in placed(error)]
+
+
+def placed(error: ValueError) -> list[tuple[tuple[int | str, ...], str]]:
+    """Each sentence, after the keys and indices that lead to its cause. No value is quoted."""
+    if not isinstance(error, ValidationError):
+        return [((), str(error))]
+    if error.error_count() > 100 * MAX_PROBLEMS:
+        return [((), f"{error.error_count():,} values are wrong; is this the right file?")]
     sentences = []
-    for item in error.errors():
+    for item in error.errors(include_url=False, include_input=False)[: MAX_PROBLEMS + 1]:
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in item["loc"])
         context = item.get("ctx", {})
         match item["type"]:
@@ -54,6 +115,8 @@ def explain(error: ValidationError) -> list[str]:
                 message = "is required"
             case "too_short" | "string_too_short":
                 message = "must not be empty"
+            case "too_long":
+                message = f"may have at most {context['max_length']:,} items"
             case "union_tag_invalid":
                 known = context["expected_tags"].replace("'", "").split(", ")
                 message = f"unknown scorer {context['tag']!r}{suggest(context['tag'], known)}"
@@ -61,25 +124,82 @@ def explain(error: ValidationError) -> list[str]:
                 message = 'must be an object with a "scorer"'
             case _:
                 message = item["msg"].removeprefix("Value error, ")
-        sentences.append(f"{place.removeprefix('.')}: {message}" if place else message)
+        key = (cause.key,) if isinstance(cause := context.get("error"), BadKey) else ()
+        sentences.append(
+            ((*item["loc"], *key), f"{place.removeprefix('.')}: {message}" if place else message)
+        )
     return sentences
 
 
-def _object(text: str) -> dict[str, Any]:
-    if text.startswith(_CONFLICT_MARKERS):
-        raise ValueError("a merge conflict marker; keep the lines of both sides and delete the markers")
+def json_object(line: str) -> dict[str, Any]:
+    """Raises ValueError with the cause."""
+    if len(line) > MAX_LINE:
+        raise ValueError(f"the line is longer than the limit of {MAX_LINE >> 20} MB")
     try:
-        value = _DECODER.decode(text)
-    except RecursionError:
-        raise ValueError(f"nested more than {MAX_DEPTH} levels deep") from None
+        value = _strict(line)
     except json.JSONDecodeError as error:
-        if error.pos >= len(text) or error.msg.startswith("Unterminated"):
-            raise ValueError("the line ends before its JSON does; was it cut off or wrapped?") from None
-        raise ValueError(f"not valid JSON at column {error.colno}: {error.msg}") from None
+        raise ValueError(_syntax(error, "line")) from None
     if not isinstance(value, dict):
         raise ValueError("each line must be a JSON object")
-    if text.count("{") + text.count("[") > MAX_DEPTH and _deeper(value, MAX_DEPTH):
-        raise ValueError(f"nested more than {MAX_DEPTH} levels deep")
+    return value
+
+
+def json_document(text: str, name: str, foreign: bool = False) -> Any:
+    """A file that is one value. Another tool's, a `foreign` one, may hold NaN and half an emoji."""
+    decode = _lenient if foreign else _strict
+    try:
+        return decode(text)
+    except json.JSONDecodeError as error:
+        refuse(name, [Problem(error.lineno, _syntax(error, "file"))])
+    except BadKey as error:
+        refuse(name, [Problem(_line_of_repeat(text, error.key), str(error))])
+    except ValueError as error:
+        raise BadInput(f"{name}: {error}") from None
+
+
+def is_json_lines(text: str) -> bool:
+    """Whether an object ends on the first line, and more follows."""
+    first = [line for _, line in islice(numbered(text), 2)]
+    if len(first) < 2 or first[0][0] + first[0][-1] != "{}":
+        return False
+    return not first[1].startswith((",", "}", "]"))
+
+
+def _line_of_repeat(text: str, key: str) -> int:
+    """The decoder gives no position, so this looks for the shortest start of the text that it refuses."""
+
+    def repeats(length: int) -> bool:
+        try:
+            _LENIENT.decode(text[:length])
+        except ValueError as error:
+            return isinstance(error, BadKey)
+        return False
+
+    end = bisect_left(range(len(text)), True, key=repeats)
+    at = text.rfind(json.dumps(key, ensure_ascii=False), 0, end)
+    return text.count("\n", 0, end if at < 0 else at) + 1
+
+
+def _syntax(error: json.JSONDecodeError, unit: str) -> str:
+    if error.doc.startswith(CONFLICT_MARKERS, error.pos - error.colno + 1):
+        return CONFLICT
+    if error.pos >= len(error.doc) or error.msg.startswith("Unterminated"):
+        return f"the {unit} ends before its JSON does; was it cut off or wrapped?"
+    return f"not valid JSON at column {error.colno}: {error.msg}"
+
+
+def _decode(decoder: json.JSONDecoder, text: str) -> Any:
+    try:
+        value = decoder.decode(text)
+    except RecursionError:
+        raise ValueError(DEEP) from None
+    if text.count("{") + text.count("[") > MAX_DEPTH and deeper(value):
+        raise ValueError(DEEP)
+    return value
+
+
+def _strict(text: str) -> Any:
+    value = _decode(_DECODER, text)
     if "\\ud" in text or "\\uD" in text:
         try:
             json.dumps(value, ensure_ascii=False).encode()
@@ -88,11 +208,16 @@ def _object(text: str) -> dict[str, Any]:
     return value
 
 
-def _deeper(value: Any, limit: int) -> bool:
+def _lenient(text: str) -> Any:
+    value = _decode(_LENIENT, text)
+    return load_json(text) if "\\ud" in text or "\\uD" in text else value
+
+
+def deeper(value: Any, limit: int = MAX_DEPTH) -> bool:
     if not isinstance(value, dict | list):
         return False
     items = value.values() if isinstance(value, dict) else value
-    return limit == 0 or any(_deeper(item, limit - 1) for item in items)
+    return limit == 0 or any(deeper(item, limit - 1) for item in items)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -101,7 +226,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen: set[str] = set()
         for key, _ in pairs:
             if key in seen:
-                raise ValueError(f"the key {key!r} is given twice")
+                raise BadKey(key, f"the key {key!r} is given twice")
             seen.add(key)
     return value
 
@@ -116,4 +241,12 @@ def _finite(text: str) -> float:
     return number
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_constant, parse_float=_finite)
+def _integer(text: str) -> int:
+    _finite(text)
+    return int(text)
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_unique, parse_constant=_no_constant, parse_float=_finite, parse_int=_integer
+)
+_LENIENT = json.JSONDecoder(object_pairs_hook=_unique, parse_int=_integer)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gate.records.base import Record
+from gate.records.base import Many, Record
 from gate.records.judging import Calibration
 from gate.records.serving import Model
 from gate.records.trials import Aspect
@@ -24,7 +24,7 @@ class Change(Record):
     """Something that the model saw change between the base and the head."""
 
     what: str
-    diff: list[str]
+    diff: Many[str]
 
 
 class Example(Record):
@@ -35,10 +35,10 @@ class Example(Record):
     reason: str
     # Equal for failures that probably have one cause.
     root: str | None = None
-    path: list[str] = []
-    passing_path: list[str] | None = None
+    path: Many[str] = []
+    passing_path: Many[str] | None = None
     # None where the base has no such trial to compare with.
-    changes: list[Change] | None = None
+    changes: Many[Change] | None = None
     replay: str | None = None
 
 
@@ -71,7 +71,7 @@ class Suite(Record):
 
     runs: int
     # For k = 1, 2, ...
-    pass_hat_k: list[float]
+    pass_hat_k: Many[float]
     pairs: int = 0
     pass_rate: Shift | None = None
     tokens: Shift | None = None
@@ -98,23 +98,23 @@ class Shard(Record):
     # Equal for shards of the same run.
     plan: str
     # Of all the shards.
-    cases: list[str]
+    cases: Many[str]
     error_budget: float
     # The pairs that the head lost and won, summed up to each trial number. None if no case was compared.
-    pairs: list[tuple[int, int]] | None = None
+    pairs: Many[tuple[int, int]] | None = None
 
 
 class Result(Record):
     format: Literal[1] = 1
     verdict: Verdict
-    cases: list[CaseResult] = []
+    cases: Many[CaseResult] = []
     # Why the gate could not finish.
     error: str | None = None
-    notes: list[str] = []
-    weakenings: list[Weakening] = []
+    notes: Many[str] = []
+    weakenings: Many[Weakening] = []
     weakening_allowed: bool = False
     # How the fake tools differ from the real MCP servers'. Any of it turns the gate red.
-    drift: list[str] = []
+    drift: Many[str] = []
     suite: Suite | None = None
     name: str = "gate"
     dataset: str | None = None
@@ -124,8 +124,8 @@ class Result(Record):
     # A commit, or a stored run.
     base: str | None = None
     ollama: str | None = None
-    models: list[Model] = []
-    judges: list[Calibration] = []
+    models: Many[Model] = []
+    judges: Many[Calibration] = []
     cost: Cost = Cost()
 
     @property

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from gate.records.base import Text, Typed
+from gate.records.base import Text, Typed, no_nul
 from gate.records.cases import Rate
 from gate.records.tools import Fake, McpServer, ToolSpec, Url
 
@@ -23,6 +23,8 @@ def _shard(value: Any) -> Any:
     return int(index), int(of)
 
 
+# Seconds or megabytes, within what timers and sizes can hold.
+Amount = Annotated[PositiveFloat, Field(le=1e9)]
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 AGENT_KINDS = ("agent", "agent_cmd", "agent_url", "builtin")
 # What an agent is given at each turn: every message so far, only the new text, or {"messages": [...]}.
@@ -38,6 +40,8 @@ class Builtin(Typed):
     # How many model calls one answer may take.
     max_turns: PositiveInt = 10
     options: dict[str, Any] = {}
+
+    _names_a_file = field_validator("system_file")(no_nul)
 
     @model_validator(mode="after")
     def _has_one_prompt(self) -> Self:
@@ -70,7 +74,7 @@ class Settings(Typed):
     proxy_port: Annotated[int, Field(ge=0, le=65535)] = 0
     conversation: Conversation | None = None
     python: Text | None = None
-    timeout: PositiveFloat = 600
+    timeout: Amount = 600
     jobs: Annotated[int, Field(ge=1, le=256)] = 4
 
     tools: Annotated[list[ToolSpec], BeforeValidator(_listed)] = []
@@ -84,7 +88,7 @@ class Settings(Typed):
     openai_url: Text | None = None
     cache_hosted: bool = False
     cache_dir: Path | None = None
-    cache_size: PositiveFloat = 500
+    cache_size: Amount = 500
     no_cache: bool = False
 
     judge_model: Text | None = None
@@ -98,7 +102,12 @@ class Settings(Typed):
     base: Text | None = None
     baseline: Path | None = None
     shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
-    time_budget: PositiveFloat | None = None
+    time_budget: Amount | None = None
     allow_weakening: bool = False
 
     out: Path = Path("gate-report")
+
+    @field_validator("*")
+    @classmethod
+    def _can_be_an_argument(cls, value: Any) -> Any:
+        return no_nul(value)

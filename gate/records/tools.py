@@ -5,13 +5,18 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from gate.records.base import Text, Typed
+from gate.records.base import Text, Typed, no_nul
 from gate.records.matching import validate_pattern
 
 
 def _is_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        # Its own message quotes the address, which may hold a password.
+        usable = False
+    if not usable:
         raise ValueError("must be an address that starts with http:// or https://")
     if "@" in parts.netloc:
         raise ValueError("must not hold a password, which reports would show; send it in a header")
@@ -65,7 +70,7 @@ class Fake(Response):
 
 
 class McpServer(Typed):
-    command: Text | None = None
+    command: Annotated[Text, AfterValidator(no_nul)] | None = None
     url: Url | None = None
     headers: dict[str, str] = {}
 

@@ -1,18 +1,15 @@
 """Loads and validates regression-dataset.jsonl."""
 
-import io
 import json
 from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from gate.errors import BadInput
-from gate.records.base import suggest
+from gate.records.base import snake, suggest
 from gate.records.cases import Case, Dataset, Entry, Retirement, Waiver
-from gate.records.parsing import Problem, explain, json_lines, refuse
+from gate.records.parsing import BadLines, Problem, json_object, read_lines, read_records, refuse, salvage
 from gate.store.append import append_lines
 from gate.store.files import read_text
 
@@ -47,44 +44,41 @@ def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
             fields = case.model_dump(mode="json", by_alias=True, exclude_unset=True) | {"id": id}
             ids.add(id)
             known.add(case.substance)
-            added.append(Case.model_validate(fields))
-            yield json.dumps(fields, ensure_ascii=False)
+            line = json.dumps(fields, ensure_ascii=False)
+            # Nothing is written that the dataset's reader would refuse.
+            added.extend(read_records(line, f"the new case {id}", Case.model_validate))
+            yield line
 
     append_lines(path, lines)
     return added
 
 
 def parse_dataset(text: str, name: str) -> Dataset:
-    """Raises BadInput with every problem in the text."""
-    dataset, problems = _parse(text)
-    if problems:
-        refuse(name, problems)
+    """Raises BadInput with the problems in the text."""
+    dataset = Dataset({})
+    # Ids come from the raw lines, so that one bad case does not hide a repeat or orphan its amendments.
+    ids: dict[str, int] = {}
+
+    def read(number: int, line: str) -> None:
+        raw = json_object(line)
+        id = next((str(raw[key]).strip() for key in raw if snake(key) == "id"), None)
+        if id is not None and (first := ids.setdefault(id, number)) != number:
+            raise ValueError(f"the id {id!r} is already used on line {first}")
+        dataset.entries[number] = dataset.texts[line] = _entry(raw)
+
+    try:
+        read_lines(text, name, read)
+    except BadLines as error:
+        refuse(name, chain(error.problems, _dangling(dataset.entries, ids)))
+    dangling = _dangling(dataset.entries, ids)
+    if problem := next(dangling, None):
+        refuse(name, chain([problem], dangling))
     return dataset
 
 
-def salvage_dataset(text: str) -> Dataset:
-    """The valid records of an earlier revision, which nobody can repair any more."""
-    return _parse(text)[0]
-
-
-def _parse(text: str) -> tuple[Dataset, list[Problem]]:
-    entries: dict[int, Entry] = {}
-    problems: list[Problem] = []
-    # Ids come from the raw lines, so that one bad case does not hide a repeat or orphan its amendments.
-    ids: dict[str, int] = {}
-    for item in json_lines(io.StringIO(text, newline=None)):
-        if isinstance(item, Problem):
-            problems.append(item)
-            continue
-        line, raw = item
-        keys = {key.lower(): value for key, value in raw.items()}
-        if "id" in keys and (first := ids.setdefault(str(keys["id"]).strip(), line)) != line:
-            problems.append(Problem(line, f"the id {keys['id']!r} is already used on line {first}"))
-        try:
-            entries[line] = _kind(keys).model_validate(raw)
-        except ValidationError as error:
-            problems += [Problem(line, sentence) for sentence in explain(error)]
-    return Dataset(entries), [*problems, *_dangling(entries, ids)]
+def salvage_dataset(text: str, like: Dataset) -> Dataset:
+    """The valid records of an earlier revision of `like`."""
+    return Dataset(salvage(text, lambda line: like.texts.get(line) or _entry(json_object(line))))
 
 
 def check_selection(cases: dict[str, Case], ids: list[str], tags: list[str]) -> None:
@@ -95,24 +89,35 @@ def check_selection(cases: dict[str, Case], ids: list[str], tags: list[str]) -> 
                 raise BadInput(f"No case in force has the {kind} {name!r}{suggest(name, sorted(known))}.")
 
 
-def _kind(keys: dict[str, Any]) -> type[Entry]:
-    return Retirement if "retire" in keys else Waiver if "waive" in keys else Case
+def _entry(raw: dict[str, Any]) -> Entry:
+    keys = set(map(snake, raw))
+    kind: type[Entry] = Retirement if "retire" in keys else Waiver if "waive" in keys else Case
+    return kind.model_validate(raw)
 
 
 def _dangling(entries: dict[int, Entry], ids: dict[str, int]) -> Iterator[Problem]:
-    replaces = {e.id: e.supersedes for e in entries.values() if isinstance(e, Case) and e.supersedes}
+    circular = _circular(
+        {e.id: e.supersedes for e in entries.values() if isinstance(e, Case) and e.supersedes}
+    )
+    # A suggestion costs a comparison with every id.
+    hints = 10
     for line, entry in entries.items():
         target = entry.supersedes if isinstance(entry, Case) else entry.target
         if target is not None and target not in ids:
-            yield Problem(line, f"no case has the id {target!r}{suggest(target, ids)}")
-        elif isinstance(entry, Case) and _circular(entry.id, replaces):
+            hints -= 1
+            yield Problem(line, f"no case has the id {target!r}{suggest(target, ids) if hints >= 0 else ''}")
+        elif isinstance(entry, Case) and entry.id in circular:
             yield Problem(line, f"{entry.id!r} supersedes itself, directly or through other cases")
 
 
-def _circular(start: str, replaces: dict[str, str]) -> bool:
-    seen = set()
-    at = replaces.get(start)
-    while at is not None and at not in seen:
-        seen.add(at)
-        at = replaces.get(at)
-    return start in seen
+def _circular(replaces: dict[str, str]) -> set[str]:
+    circular: set[str] = set()
+    left = dict(replaces)
+    for start in replaces:
+        at, path = start, []
+        while at in left:
+            path.append(at)
+            at = left.pop(at)
+        if at in path:
+            circular.update(path[path.index(at) :])
+    return circular

@@ -7,12 +7,14 @@ from gate.errors import BadInput
 MAX_BYTES = 256 << 20
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            if path.stat().st_size > MAX_BYTES:
-                raise BadInput(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB. Split it.")
-            return decode(file.read(), str(path))
+            # A pipe has no size until it is read.
+            size = path.stat().st_size
+            if size > limit or len(data := file.read(-1 if size else limit + 1)) > limit:
+                raise BadInput(f"{path} is larger than the limit of {limit >> 20} MB. Split it.")
+            return decode(data, str(path))
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
 

@@ -20,6 +20,7 @@ DATASET = "replayed.jsonl"
 REPORTS = ("report.md", "report.html", "junit.xml", "annotations.txt")
 # Several times what 5,000 failing cases take.
 MAX_UPLOADED_BYTES = 32 << 20
+MAX_UPLOADED_VALUES = 1_000_000
 
 
 def clear(out: Path) -> None:
@@ -80,6 +81,9 @@ def read_uploaded(folder: Path) -> Result:
         raise BadInput(f"{path} is not a plain file, so no run of the gate wrote it.")
     if path.exists() and path.stat().st_size > MAX_UPLOADED_BYTES:
         raise BadInput(f"{path} is larger than the limit of {MAX_UPLOADED_BYTES >> 20} MB. Read report.md.")
+    # Small values take far more memory than their text. Each follows one of these marks.
+    if path.exists() and sum(map(path.read_bytes().count, (b",", b"[", b"{"))) > MAX_UPLOADED_VALUES:
+        raise BadInput(f"{path} has more than the limit of {MAX_UPLOADED_VALUES:,} values. Read report.md.")
     return read_result(folder)
 
 

@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple
 from pydantic_core import from_json
 
 from gate.errors import BadInput
+from gate.records.parsing import CONFLICT, CONFLICT_MARKERS
 from gate.records.text import load_json
 from gate.store.sources import Source
 
@@ -92,6 +93,8 @@ def _line(line: bytes) -> tuple[list[Any], bool]:
         return [from_json(line)], False
     except ValueError as error:
         cause = str(error)
+    if line[:7].decode(errors="replace") in CONFLICT_MARKERS:
+        raise ValueError(CONFLICT)
     if b"\r" in line:
         raise ValueError("lines end in a carriage return alone. Save the file with LF or CRLF.")
     # The next writer goes on where a killed one stopped, on the same line.
@@ -185,4 +188,5 @@ class _Documents:
         return bool(more)
 
     def _fault(self, cause: str) -> BadInput:
+        cause = CONFLICT if self._text.startswith(CONFLICT_MARKERS, self._at) else cause
         return BadInput(f"{self._name}:{self._line}: {cause}")

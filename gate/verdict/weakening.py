@@ -52,10 +52,10 @@ def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InF
     """Unless weakening is allowed, each term is the stricter of the base's and the head's."""
     dataset, settings, sides = head.dataset, head.settings, [head]
     cases, labels = dataset.cases(), head.labels
+    added = dataset.beyond(base.dataset) if base else {}
     if base and not allowed:
         sides.append(base)
-        merged = {entry.meaning for entry in base.dataset.entries.values()}
-        kept = {n: e for n, e in dataset.entries.items() if isinstance(e, Case) or e.meaning in merged}
+        kept = {n: e for n, e in dataset.entries.items() if isinstance(e, Case) or n not in added}
         dataset = Dataset(kept)
         standing = base.dataset.cases().keys() | cases.keys()
         cases = {e.id: e for e in kept.values() if isinstance(e, Case) and e.id in standing}
@@ -70,24 +70,19 @@ def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InF
         failing = [label for label in _added(base.labels, head.labels) if label.verdict == "fail"]
         labels = [*base.labels, *(label.model_copy(update={"rubrics": []}) for label in failing)]
     cases = {id: case for id, case in cases.items() if any(side.selects(case) for side in sides)}
-    known = {entry.meaning for entry in base.dataset.entries.values()} if base else None
+    new = {entry.id for entry in added.values() if isinstance(entry, Case)}
     waivers = dataset.waivers(today)
     rules = {}
     for id, case in cases.items():
         floor, alone = map(max, zip(*(side.floors(case.min_pass_rate) for side in sides), strict=True))
-        rules[id] = Rule(
-            floor, alone, new=known is not None and case.meaning not in known, waived=id in waivers
-        )
+        rules[id] = Rule(floor, alone, new=id in new, waived=id in waivers)
     return InForce(settings, cases, rules, labels)
 
 
 def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:
     """Names records and never quotes them: what was removed may be a leaked secret."""
-    present = {entry.meaning for entry in head.entries.values()}
     lines = head.lines()
-    for entry in base.entries.values():
-        if entry.meaning in present:
-            continue
+    for entry in base.beyond(head).values():
         if not isinstance(entry, Case):
             text = f"the {_noun(entry)} of {entry.target} was edited or deleted"
             yield Weakening(text=text, case=entry.target, breaks=True)
@@ -100,10 +95,7 @@ def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:
 
 
 def _amendments(base: Dataset, head: Dataset) -> Iterator[Weakening]:
-    merged = {entry.meaning for entry in base.entries.values()}
-    for line, entry in head.entries.items():
-        if entry.meaning in merged:
-            continue
+    for line, entry in head.beyond(base).items():
         match entry:
             case Retirement():
                 yield Weakening(

@@ -1,6 +1,5 @@
 """Reads YAML, JSON and JSON Lines into plain values, within limits."""
 
-import io
 import json
 import re
 from typing import Any
@@ -9,7 +8,14 @@ import yaml
 
 from gate.errors import BadInput
 from gate.importers.datasets.harvest import Unfit
-from gate.records.parsing import MAX_DEPTH, Problem, json_lines, refuse
+from gate.records.parsing import (
+    CONFLICT,
+    CONFLICT_MARKERS,
+    MAX_DEPTH,
+    is_json_lines,
+    json_document,
+    read_records,
+)
 from gate.records.text import load_json
 
 MAX_YAML = 8 << 20
@@ -41,17 +47,16 @@ def document(text: str, name: str) -> Any:
     suffix = name.lower().rpartition(".")[2]
     if suffix in ("yaml", "yml") or not (suffix in ("json", "jsonl") or is_json(text)):
         return _yaml(text, name)
-    try:
-        return load_json(text)
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise BadInput(f"{name}:{error.lineno}: not valid JSON: {error.msg}") from None
-    except ValueError as error:
-        raise BadInput(f"{name}: {error}") from None
-    lines = list(json_lines(io.StringIO(text, newline=None)))
-    if problems := [line for line in lines if isinstance(line, Problem)]:
-        refuse(name, problems[:10])
-    return [line[1] for line in lines if not isinstance(line, Problem)]
+    if is_json_lines(text):
+        return read_records(text, name, dict)
+    return json_document(text, name, foreign=True)
+
+
+def refuse_conflict(text: str, name: str) -> None:
+    """For a text that could not be read as it is: a valid one may quote a conflict."""
+    if found := re.search(f"^{CONFLICT_MARKERS[0]} ", text, re.MULTILINE):
+        line = text.count("\n", 0, found.start()) + 1
+        raise BadInput(f"{name}:{line}: {CONFLICT}")
 
 
 def embedded(value: Any, key: str) -> Any:
@@ -73,6 +78,7 @@ def _yaml(text: str, name: str) -> Any:
         return load_json(json.dumps(loader.construct_document(node), default=str))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        refuse_conflict(text, name)
         raise BadInput(f"{name}:{line}: not valid YAML: {error.problem}") from None
     except RecursionError:
         raise BadInput(

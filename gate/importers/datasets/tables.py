@@ -8,6 +8,7 @@ from itertools import islice
 
 from gate.errors import BadInput
 from gate.importers.datasets.harvest import Unfit, spelt
+from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, MAX_LINES
 
 INPUTS = ("input", "question", "prompt", "query", "user_input", "request", "message")
 EXPECTED = ("expected", "expected_output", "expected_answer", "answer", "reference", "ground_truth", "ideal")
@@ -58,6 +59,15 @@ def _rows(text: str, name: str, separator: str, strict: bool) -> Iterator[tuple[
     line = 1
     try:
         for row in reader:
+            if line > MAX_LINES:
+                raise BadInput(f"{name} is longer than the limit of {MAX_LINES:,} rows. Split it.")
+            if (
+                strict
+                and len(row) == 1
+                and row[0].startswith(CONFLICT_MARKERS[0] + " ")
+                and "\n" not in row[0]
+            ):
+                raise BadInput(f"{name}, row {line}: {CONFLICT}")
             if any(cell.strip() for cell in row):
                 yield line, row
             line += 1

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Tag
 
+from gate.records.base import snake
 from gate.records.checks.judge import Judge
 from gate.records.checks.path import (
     ForbiddenTools,
@@ -19,12 +20,11 @@ from gate.records.checks.text import Contains, Equals, Grounded, Regex
 
 
 def _scorer(check: Any) -> str | None:
-    name = (
-        check.get("scorer", check.get("Scorer"))
-        if isinstance(check, dict)
-        else getattr(check, "scorer", None)
-    )
-    return name if isinstance(name, str) else None
+    if isinstance(check, dict):
+        name = check.get("scorer") or next((check[key] for key in check if snake(key) == "scorer"), None)
+    else:
+        name = getattr(check, "scorer", None)
+    return snake(name) if isinstance(name, str) else None
 
 
 Check = Annotated[

@@ -1,10 +1,10 @@
 """Checks on the run as a whole."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
-from gate.records.checks.base import BaseCheck, Words
+from gate.records.checks.base import BaseCheck, Words, file_name
 from gate.records.trials import Aspect
 
 
@@ -30,9 +30,11 @@ class Python(BaseCheck):
     scorer: Literal["python"]
     function: str = Field(description="module:name or path/to/file.py:name, in the repository.")
     args: dict[str, Any] | None = Field(None, description="Passed as the function's second argument.")
-    uses: list[Words] = Field([], description="Other files that decide what the function accepts.")
+    uses: list[Annotated[Words, AfterValidator(file_name)]] = Field(
+        [], description="Other files that decide what the function accepts."
+    )
     aspect: Aspect = "outcome"
-    timeout: PositiveFloat = Field(30, description="Seconds for one call.")
+    timeout: PositiveFloat = Field(30, le=1e9, description="Seconds for one call.")
 
     def sources(self) -> list[str]:
         """Where the function's module can be."""
@@ -50,4 +52,4 @@ class Python(BaseCheck):
         dotted = name if module.endswith(".py") else f"{module}.{name}"
         if not all(part.isidentifier() for part in dotted.split(".")):
             raise ValueError("must be module:name, such as my_checks:is_polite")
-        return function
+        return file_name(function)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator
 
 from gate.records.base import Text
-from gate.records.checks.base import BaseCheck, Pattern, Words
+from gate.records.checks.base import BaseCheck, Pattern, Words, file_name
 from gate.records.expressions import parse_expression
 from gate.records.schemas import compile_path, validate_schema
 
@@ -48,6 +48,8 @@ class JsonSchema(OnJson):
             validate_schema(json.dumps(schema))
         elif not (isinstance(schema, str) and schema) or "://" in schema:
             raise ValueError("must be an object, or the path of a file in the repository")
+        else:
+            file_name(schema)
         return schema
 
 
