@@ -57,24 +57,32 @@ def init(named: Found | None, model: str | None, action: str | None) -> Iterator
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
     config = _config(found, model)
     parse_settings(config, "--agent or --model", {})
-    files = {
-        CONFIG: config,
-        Path("regression-dataset.jsonl"): json.dumps(_FIRST_CASE) + "\n",
-        top / ".github/workflows/gate.yml": _workflow(top, found, action),
-    }
+    dataset, workflow = Path("regression-dataset.jsonl"), top / ".github/workflows/gate.yml"
+    files = {CONFIG: config, dataset: json.dumps(_FIRST_CASE) + "\n", workflow: _workflow(top, found, action)}
+    kept = {path for path in files if path.exists()}
     for path, text in files.items():
         shown = path.relative_to(top) if path.is_absolute() else path
-        if path.exists():
+        if path in kept:
             yield f"Kept   {shown}"
             continue
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
         yield f"Wrote  {shown}"
-    yield from _advice(found, model, action)
-
-
-def _advice(found: Found | None, model: str | None, action: str) -> Iterator[str]:
     yield ""
+    if CONFIG not in kept:
+        yield from _advice(found, model)
+    elif named:
+        yield f"{CONFIG} was not changed. To use this agent, set {named.key} there."
+    if workflow not in kept and action == PLACEHOLDER:
+        yield "In the workflow, replace OWNER with the account that hosts the action."
+    if workflow in kept and CONFIG not in kept and Path.cwd().resolve() != top:
+        yield "To gate this folder too, add a step to that workflow, with a working-directory and a name."
+    if dataset not in kept:
+        yield f"Put your own cases in {dataset} before you commit it: from then on it only grows."
+    yield "Next: gate run"
+
+
+def _advice(found: Found | None, model: str | None) -> Iterator[str]:
     if found is None:
         yield f"No agent was found, so {CONFIG} has a built-in one. For yours, set agent or agent_cmd."
     else:
@@ -83,9 +91,11 @@ def _advice(found: Found | None, model: str | None, action: str) -> Iterator[str
         yield f"Add the model that it asks for to {CONFIG}, such as: model = {_toml(DEFAULT_MODEL)}"
     elif model and _HOSTED.match(model):
         yield f"It seems to use the hosted {model}. Set openai_url in {CONFIG}, or give it an Ollama model."
-    if action == PLACEHOLDER:
-        yield "In the workflow, replace OWNER with the account that hosts the action."
-    yield "Put your own cases in the dataset before you commit it: from then on it only grows. Then: gate run"
+    if found and found.fixed_address:
+        yield "It seems to have a fixed address for Ollama. Have it read OLLAMA_HOST or OPENAI_BASE_URL."
+    if found and found.variables:
+        names = ", ".join(found.variables)
+        yield f"It reads {names}. In the workflow, set each under env, and name it in pass-env."
 
 
 def _config(found: Found | None, model: str | None) -> str:

@@ -19,6 +19,9 @@ _MODEL = re.compile(
     r"""["'](?:ollama(?:_chat)?[:/])?([\w][\w./:-]+)["']""",
     re.IGNORECASE,
 )
+_ADDRESS_VARIABLE = re.compile(rb"(OLLAMA|OPENAI|ANTHROPIC)_(HOST|BASE_URL|API_BASE|API_URL)")
+_NEEDED = re.compile(rb"""environ\[["'](\w+)["']\](?!\s*=[^=])""")
+_PROVIDED = re.compile(r"(OLLAMA|OPENAI|ANTHROPIC|GATE)_")
 _MOST_FILES = 2000
 
 
@@ -28,6 +31,10 @@ class Found:
     key: str
     value: str
     model: str | None
+    # Its file spells out Ollama's address, and reads none of the variables that lead to the proxy.
+    fixed_address: bool = False
+    # What its file cannot do without in the environment, and the gate does not set.
+    variables: tuple[str, ...] = ()
 
 
 def find_agents(root: Path) -> list[Found]:
@@ -66,7 +73,7 @@ def _functions(root: Path, path: Path) -> Iterator[tuple[tuple[int, ...], Found]
         if positional and positional - len(arguments.defaults) <= 1 and not name.startswith("_"):
             known = _ENTRY_NAMES.index(name) if name in _ENTRY_NAMES else len(_ENTRY_NAMES)
             rank = (not calls_a_model, known, name in used or bool(function.decorator_list), len(parts))
-            yield rank, Found("agent", f"{module}:{name}", _model(source))
+            yield rank, _found("agent", f"{module}:{name}", source)
 
 
 def _imports(tree: ast.AST) -> Iterator[str]:
@@ -81,9 +88,12 @@ def _scripts(root: Path) -> Iterator[Found]:
     for path in islice(_sources(root, ".js", ".mjs", ".cjs"), _MOST_FILES):
         if "agent" in path.stem.lower():
             name = path.relative_to(root).as_posix()
-            yield Found("agent_cmd", f"node {shlex.quote(name)}", _model(path.read_bytes()))
+            yield _found("agent_cmd", f"node {shlex.quote(name)}", path.read_bytes())
 
 
-def _model(source: bytes) -> str | None:
-    found = _MODEL.search(source.decode(errors="replace"))
-    return found[1] if found else None
+def _found(key: str, value: str, source: bytes) -> Found:
+    model = _MODEL.search(source.decode(errors="replace"))
+    fixed = b":11434" in source and not _ADDRESS_VARIABLE.search(source)
+    needed = sorted({name.decode() for name in _NEEDED.findall(source)})
+    variables = tuple(name for name in needed if not _PROVIDED.match(name))
+    return Found(key, value, model[1] if model else None, fixed, variables)

@@ -60,3 +60,29 @@ def test_other_layouts(project, name, source, found):
     project.write(name, source)
     project.write("broken_agent.py", "def (")
     assert find_agents(project.root) == [found]
+
+
+def test_it_names_what_would_fail_in_the_workflow(project):
+    source = """
+        import os, openai
+        os.environ["QUIET"] = "1"
+        client = openai.OpenAI(base_url="http://localhost:11434/v1", api_key=os.environ["OPENAI_API_KEY"])
+        def ask(q): return os.environ["SHOP_KEY"]
+    """
+    project.write("bot.py", source)
+    said = project.gate("init").stdout
+    assert "fixed address" in said
+    assert "It reads SHOP_KEY. " in said
+    project.edit(
+        "bot.py", '"http://localhost:11434/v1"', 'os.getenv("OPENAI_BASE_URL", "http://localhost:11434/v1")'
+    )
+    assert not find_agents(project.root)[0].fixed_address
+
+
+def test_it_gives_no_advice_on_files_that_it_kept(project):
+    project.gate("init")
+    assert project.gate("init").stdout.endswith("gate.yml\n\nNext: gate run\n")
+    assert "gate.toml was not changed" in project.gate("init", "--agent", "a:b").stdout
+    project.write("sub/bot.py", AGENT)
+    project.root /= "sub"
+    assert "working-directory" in project.gate("init").stdout
