@@ -56,12 +56,22 @@ class _GateFinder:
         return importlib.machinery.PathFinder.find_spec(name, [str(_HERE.parent.parent)])
 
 
+def _importable(file: Path) -> str:
+    """A file's module name. One in a package is imported as part of it, as its relative imports need."""
+    root = file.parent
+    while (root / "__init__.py").exists() and root.name.isidentifier() and root != Path.cwd():
+        root = root.parent
+    sys.path.insert(0, str(root))
+    # Last, so that a package's own agents.py does not hide the library of that name.
+    sys.path.append(str(file.parent))
+    return ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+
+
 def load(target: str) -> Callable[..., Any]:
     """Imports `module:function` or `path/to/file.py:function`."""
     module, _, name = target.rpartition(":")
     if module.endswith(".py"):
-        sys.path.insert(0, str(Path(module).resolve().parent))
-        module = Path(module).stem
+        module = _importable(Path(module).resolve())
     found: Any = importlib.import_module(module)
     for part in name.split("."):
         found = getattr(found, part)

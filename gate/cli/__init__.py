@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from gate.errors import GateError
+from gate.errors import GateError, Outage
 from gate.github.shield import shield_token
 
 
@@ -21,6 +21,15 @@ class Gate(click.Group):
             return None
         command: click.Command = importlib.import_module(f"gate.cli.{name}").command
         return command
+
+    def resolve_command(self, context: click.Context, args: list[str]) -> Any:
+        known = self.list_commands(context)
+        if args[0] not in known and not context.resilient_parsing:
+            from difflib import get_close_matches
+
+            for name in get_close_matches(args[0], known, n=1):
+                context.fail(f"No such command {args[0]!r}. Did you mean {name!r}?")
+        return super().resolve_command(context, args)
 
     def invoke(self, context: click.Context) -> Any:
         """Exit 1 means a regression, so nothing else may end that way, as Python and click would have it."""
@@ -35,8 +44,11 @@ class Gate(click.Group):
         except (click.UsageError, click.exceptions.Exit):
             raise
         except (Exception, KeyboardInterrupt) as error:
-            from gate.pipeline.console import say
-
+            try:
+                from gate.pipeline.console import say
+            except Exception as broken:
+                click.echo(f"The gate's own install is broken. Install it again. {broken!r}", err=True)
+                sys.exit(Outage.exit_code)
             failure = GateError.of(KeyboardInterrupt() if isinstance(error, click.Abort) else error)
             say(str(failure))
             sys.exit(failure.exit_code)
@@ -46,6 +58,8 @@ class Gate(click.Group):
 @click.version_option(package_name="agent-regression-gate")
 def main() -> None:
     """Replay an LLM agent's regression dataset, and block the change that breaks it.
+
+    Start with `gate init` in your agent's repository, or with `gate demo` anywhere.
 
     \b
     Exit codes:

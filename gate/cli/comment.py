@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 
-@click.command("comment")
+@click.command("comment", no_args_is_help=True)
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option("--name", envvar="GATE_NAME", default="gate", show_default=True, help="The gate's name.")
 def command(folder: Path, name: str) -> None:

@@ -6,7 +6,7 @@ import click
 from gate.cli._options import dataset, given
 
 
-@click.command("import")
+@click.command("import", no_args_is_help=True)
 @click.argument(
     "sources",
     metavar="FILE...",

@@ -6,7 +6,7 @@ import click
 from gate.cli._options import given, setting
 
 
-@click.command("merge")
+@click.command("merge", no_args_is_help=True)
 @click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path))
 @setting("--out", "DIR", "Where the reports go. [default: gate-report]")
 @setting("--name", "NAME", "The gate's name, for the comment if no shard finished.")

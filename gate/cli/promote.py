@@ -7,7 +7,7 @@ from gate.cli._options import given
 from gate.cli._traces import max_steps, scoring, sources
 
 
-@click.command("promote")
+@click.command("promote", no_args_is_help=True)
 @sources
 @click.option(
     "--cluster", type=click.IntRange(1), metavar="N", help="Take the shortest trace of this cluster."
@@ -32,8 +32,8 @@ from gate.cli._traces import max_steps, scoring, sources
 def command(**options: Any) -> None:
     """Turn a bad trace into a permanent case.
 
-    It drafts the input, the tools' results as fakes, and checks that fail on the trace. It shows you the
-    draft, with personal data replaced, before it appends it.
+    SOURCES are trace files or stored runs. It drafts the input, the tools' results as fakes, and checks
+    that fail on the trace. It shows you the draft, with personal data replaced, before it appends it.
     """
     from gate.pipeline.promote import Promotion, promote
 

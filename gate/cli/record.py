@@ -7,7 +7,7 @@ from gate.capture.log import DEFAULT_LOG
 from gate.cli._options import given, setting
 
 
-@click.command("record", context_settings={"allow_interspersed_args": False})
+@click.command("record", no_args_is_help=True, context_settings={"allow_interspersed_args": False})
 @click.option(
     "--traces",
     type=click.Path(dir_okay=False, path_type=Path),

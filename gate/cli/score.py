@@ -7,7 +7,7 @@ from gate.cli._options import given, setting
 from gate.cli._traces import scoring, sources
 
 
-@click.command("score")
+@click.command("score", no_args_is_help=True)
 @sources
 @scoring
 @setting("--case", "ID", "For a stored run: score only this case. Repeatable.", multiple=True)

@@ -6,7 +6,7 @@ import click
 from gate.cli._traces import sources
 
 
-@click.command("traces")
+@click.command("traces", no_args_is_help=True)
 @sources
 def command(sources: tuple[Path, ...]) -> None:
     """Print traces of any format as JSON, one a line.

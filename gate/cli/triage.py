@@ -7,7 +7,7 @@ from gate.cli._options import given
 from gate.cli._traces import max_steps, scoring, sources
 
 
-@click.command("triage")
+@click.command("triage", no_args_is_help=True)
 @sources
 @max_steps
 @scoring

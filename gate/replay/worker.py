@@ -38,11 +38,23 @@ class Launch:
     signature: dict[str, Any] | None = None
 
 
+def _advice(error: str, python: str) -> str:
+    kind = error.partition(":")[0]
+    if kind in ("ModuleNotFoundError", "ImportError"):
+        return f"Check its name, and that its packages are installed for {python} (or give --python)."
+    if kind in ("AttributeError", "TypeError"):
+        return "Check the function's name in gate.toml or --agent, and the error below."
+    if kind == "KeyError":
+        return "If it needs this variable, export it; in the action, also name it in pass-env."
+    return f"Fix this error, which it gave under {python}."
+
+
 class Worker:
     def __init__(self, launch: Launch, env: dict[str, str]) -> None:
         self._launch = launch
         self._env = env
         self._process: asyncio.subprocess.Process | None = None
+        self._leaving: asyncio.subprocess.Process | None = None
         self._log = b""
 
     @property
@@ -61,10 +73,8 @@ class Worker:
         if not message.get("ready"):
             await self.close()
             detail = message.get("traceback") or f"It exited.\n{self._log.decode(errors='replace')}"
-            raise CannotStart(
-                f"Cannot import the agent {self._launch.preload} with {self._launch.python}. "
-                f"Check the name, and that its packages are installed there (--python).\n{detail}".strip()
-            )
+            advice = _advice(message.get("error", ""), launch.python)
+            raise CannotStart(f"Cannot import the agent {launch.preload}. {advice}\n{detail}".strip())
 
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:
         """How the job's process ended. `stop` ends it early."""
@@ -79,7 +89,9 @@ class Worker:
         self._writer.write(b"\n")
 
     async def close(self) -> None:
-        process, self._process = self._process, None
+        # Kept until it is gone, so that a close that was cancelled is finished by the next.
+        process = self._leaving = self._process or self._leaving
+        self._process = None
         if process is None:
             return
         self._writer.close()
@@ -91,6 +103,7 @@ class Worker:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
         await process.wait()
+        self._leaving = None
 
     async def _spawn(self, preload: str | None) -> dict[str, Any]:
         ours, theirs = socket.socketpair()

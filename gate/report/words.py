@@ -11,6 +11,10 @@ ORDER: tuple[Status, ...] = get_args(Status)
 GREEN: tuple[Status, ...] = ("fixed", "new", "passing")
 DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
 NO_CHANGE = "The model saw no change before the runs parted, so look at the agent's own code."
+_UNSEEN = (
+    " If the agent did call a model, the gate could not trace or cache it: have its client read"
+    " OLLAMA_HOST or OPENAI_BASE_URL, or for a service give --proxy-port."
+)
 _LARGEST = 10**12
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -145,10 +149,11 @@ def figures(result: Result) -> list[str]:
 def cost(result: Result) -> str:
     spent = result.cost
     saved = f", saving {duration(spent.saved_seconds)}" if spent.saved_seconds >= 1 else ""
+    unseen = _UNSEEN if spent.trials and not (spent.model_calls or spent.cached_calls) else ""
     return (
         f"{count(spent.trials, 'trial')} in {duration(spent.seconds)}. "
         f"{count(spent.model_calls, 'model call')}, "
-        f"and {number(spent.cached_calls)} answered by the cache{saved}."
+        f"and {number(spent.cached_calls)} answered by the cache{saved}.{unseen}"
     )
 
 
