@@ -40,6 +40,9 @@ def remembered_digest(path: Path, home: Path) -> str:
 def discard_blobs(digests: Iterable[str], home: Path) -> None:
     """Delete uploads that no model uses. The API cannot; another server prunes them when it restarts."""
     folder = models_folder(home)
+    # Newer releases list a model's blobs elsewhere, so here none is known to be unused.
+    if any(folder.glob("manifests?*")):
+        return
     if folder == home / "models":
         # Only gates write here, one at a time, so whatever else is unused was left by a killed import.
         digests = [path.name.replace("-", ":", 1) for path in folder.glob("blobs/*")]

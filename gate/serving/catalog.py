@@ -1,5 +1,6 @@
 """Ollama's API for managing models: list, show, pull, upload, create and delete."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -42,10 +43,18 @@ def digests(server: Server) -> dict[str, str | None] | None:
         listing = _json_object(reply)
     if "models" not in listing:
         return None
-    return {
-        full_name(entry.get("name") or entry.get("model", "")): entry.get("digest") or None
-        for entry in listing["models"] or []
-    }
+    found: dict[str, set[str]] = {}
+    for entry in listing["models"] or []:
+        name = full_name(entry.get("name") or entry.get("model", ""))
+        found.setdefault(name, set()).add(entry.get("digest") or "")
+    return {name: _as_one(sorted(each)) for name, each in found.items()}
+
+
+def _as_one(digests: list[str]) -> str | None:
+    """A name may be listed once for each engine, in any order. Any of them may be the one that runs."""
+    if not all(digests):
+        return None
+    return digests[0] if len(digests) == 1 else hashlib.sha256(" ".join(digests).encode()).hexdigest()
 
 
 def show(server: Server, name: str) -> dict[str, Any]:

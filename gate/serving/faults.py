@@ -5,14 +5,22 @@ import time
 from email.utils import mktime_tz, parsedate_tz
 
 from gate.serving.cache import Answer
-from gate.serving.dialects.base import BrokenReply, Dialect, Reply, error_text
+from gate.serving.dialects.base import REPEAT_LIMIT, BrokenReply, Dialect, Reply, error_text
 
 # Per-minute rate limits reset within this. A longer wait is a quota, which a run cannot sit out.
 MAX_RETRY_AFTER = 60
 # Ollama answers 500 when it cannot parse what the model wrote. The server is fine.
 _MODEL_OUTPUT = re.compile(
-    r"pars(e|ing) (\w+ )?tool call|tool call pars|XML syntax error|invalid character", re.I
+    r"pars(e|ing) (\w+ ){0,2}tool call|tool call pars|XML syntax error"
+    r"|(invalid|incomplete|empty) (\w+ )?tool call"
+    # llama-server's parser.
+    r"|output that does not match the expected|failed to parse input at pos"
+    # A model's own parser. After other words, these are about a file or the runner's reply.
+    r"|^(invalid character|unexpected end of JSON input|json: cannot unmarshal|failed to parse (JSON|XML):"
+    r"|empty function name|mismatched arg_key|tool '.*' not found)",
+    re.I,
 )
+_LOOPED = "the model wrote the same token again and again, until the server stopped it"
 _TOO_LONG = re.compile(
     r"(exceeds|longer than) the (available )?context|maximum context length|prompt is too long", re.I
 )
@@ -52,10 +60,14 @@ def read_answer(answer: Answer, dialect: Dialect) -> Reply | str:
         try:
             return dialect.read_reply(answer.body)
         except BrokenReply as error:
+            if REPEAT_LIMIT in str(error):
+                raise Runaway(_LOOPED) from None
             if _MODEL_OUTPUT.search(str(error)) or is_too_long(str(error)):
                 return str(error)
             raise Fault(str(error)) from None
     text = error_text(answer.body)
+    if REPEAT_LIMIT in text:
+        raise Runaway(_LOOPED)
     refused = 400 <= answer.status < 500 and answer.status not in _NOT_THE_AGENTS
     if refused or (answer.status == 500 and (_MODEL_OUTPUT.search(text) or is_too_long(text))):
         return text

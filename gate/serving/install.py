@@ -41,6 +41,10 @@ def ollama_program(home: Path, say: Say) -> Path:
     """The user's own Ollama, or else the pinned one, installed on first use."""
     if own := shutil.which("ollama"):
         return Path(own)
+    return pinned_program(home, say)
+
+
+def pinned_program(home: Path, say: Say) -> Path:
     folder = home / f"ollama-{OLLAMA_VERSION}"
     program = folder / "bin" / "ollama"
     if not program.exists():

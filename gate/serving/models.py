@@ -11,10 +11,18 @@ from gate.errors import BadInput, GateError, Outage
 from gate.records.serving import Model, Server
 from gate.serving import catalog, hub
 from gate.serving.blobs import discard_blobs, file_digest, remembered_digest
+from gate.serving.convert import importable
 from gate.serving.locks import Say, claim, locked
 from gate.serving.sources import Repository, Spec, parse_spec
 from gate.serving.templates import RECIPES
-from gate.serving.weights import DEFAULT_QUANT, create_model, quantisation, read_weights, upload_weights
+from gate.serving.weights import (
+    DEFAULT_QUANT,
+    Weights,
+    create_model,
+    quantisation,
+    read_weights,
+    upload_weights,
+)
 
 # A model that the gate makes carries a note of its source beside its licence, the one free-text
 # field that Ollama stores. The note travels with the model, so it cannot get out of step with it.
@@ -54,11 +62,7 @@ class _Job:
 
         def make() -> None:
             self.say(f"Importing {self.spec.text} as {self.spec.name}")
-            try:
-                upload_weights(self.server, weights)
-                create_model(self.server, self.spec.name, weights, note)
-            finally:
-                discard_blobs(weights.digests.values(), self.home)
+            self._import(weights, note)
 
         return self._ensure(note, make)
 
@@ -160,14 +164,18 @@ class _Job:
         self.say(f"Downloading {repository}")
         hub.download(repository, names, folder)
         self.say(f"Importing it as {self.spec.name} ({quant or 'f16'}); this happens once")
-        weights = read_weights(folder, quant, file_digest)
-        try:
-            upload_weights(self.server, weights)
-            # Converting needs room for two more copies.
-            shutil.rmtree(folder)
-            create_model(self.server, self.spec.name, weights, note)
-        finally:
-            discard_blobs(weights.digests.values(), self.home)
+        self._import(read_weights(folder, quant, file_digest), note, download=folder)
+
+    def _import(self, given: Weights, note: str, download: Path | None = None) -> None:
+        with importable(self.server, given, self.home, self.say) as weights:
+            try:
+                upload_weights(self.server, weights)
+                if download:
+                    # Converting needs room for two more copies.
+                    shutil.rmtree(download)
+                create_model(self.server, self.spec.name, weights, note)
+            finally:
+                discard_blobs(weights.digests.values(), self.home)
 
 
 def _note(source: str, *inputs: object) -> str:

@@ -16,7 +16,7 @@ from gate.errors import BadInput, Outage
 from gate.records.serving import Server
 from gate.serving.address import normalise_url, session_for, shown
 from gate.serving.blobs import models_folder
-from gate.serving.install import ollama_program
+from gate.serving.install import ollama_program, pinned_program
 from gate.serving.locks import Say
 
 # A service container often comes up a moment after the job's first step.
@@ -53,7 +53,17 @@ def ollama_server(url: str | None, home: Path, say: Say, slots: int = 1) -> Iter
         return
     if os.environ.get("OLLAMA_HOST"):
         say(f"Nothing answers at OLLAMA_HOST ({shown(usual)}), so the gate starts its own Ollama")
-    with _own_server(home.absolute(), say, slots) as server:
+    home, slots = home.absolute(), _slots(slots)
+    with _own_server(ollama_program(home, say), _environment(home, slots), say, slots) as server:
+        yield server
+
+
+@contextmanager
+def pinned_server(home: Path, models: Path, say: Say) -> Iterator[Server]:
+    """The pinned release, whatever else is installed, with its models in a folder of their own."""
+    home = home.absolute()
+    environment = _environment(home, 1) | {"OLLAMA_MODELS": str(models)}
+    with _own_server(pinned_program(home, say), environment, say, 1) as server:
         yield server
 
 
@@ -85,10 +95,7 @@ def _wait_for(url: str) -> Server:
 
 
 @contextmanager
-def _own_server(home: Path, say: Say, wanted: int) -> Iterator[Server]:
-    slots = _slots(wanted)
-    program = ollama_program(home, say)
-    environment = _environment(home, slots)
+def _own_server(program: Path, environment: dict[str, str], say: Say, slots: int) -> Iterator[Server]:
     settings = {name: environment[name] for name in _SHAPES_OUTPUT if environment.get(name)}
     for _ in range(_PORT_ATTEMPTS):
         host = f"127.0.0.1:{_free_port()}"

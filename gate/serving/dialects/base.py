@@ -1,5 +1,6 @@
 """What every chat API has to tell the proxy."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,10 @@ from gate.records.text import as_text, clip, load_json
 from gate.records.traces import Prompt
 
 Body = dict[str, Any]
+
+# Ollama stops a model after 31 equal tokens. Newer releases say this; older ones only end the reply.
+REPEAT_LIMIT = "token repeat limit reached"
+_REPEATS = re.compile(r"\A(?:\s{30}|\s*(\S{1,32}?)(?:\s*\1){29})")
 
 
 class BrokenReply(ValueError):
@@ -61,6 +66,13 @@ class Dialect(ABC):
             raise
         except (ValueError, LookupError, TypeError, AttributeError):
             raise BrokenReply(f"an unreadable reply: {clip(data.decode(errors='replace'))!r}") from None
+
+
+def stopped_short(*texts: object) -> BrokenReply:
+    """For a reply with no end, given what the model had written."""
+    if any(isinstance(text, str) and _REPEATS.match(text[::-1][:2000]) for text in texts):
+        return BrokenReply(REPEAT_LIMIT)
+    return BrokenReply("the reply ended before the model was done")
 
 
 def error_text(data: bytes) -> str:

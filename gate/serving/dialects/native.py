@@ -2,7 +2,7 @@
 
 from gate.records.messages import Message, read_message
 from gate.records.text import as_text
-from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, whole
+from gate.serving.dialects.base import Body, Dialect, Reply, stopped_short, whole
 
 
 class Chat(Dialect):
@@ -19,13 +19,13 @@ class Chat(Dialect):
 
     def read_chunks(self, chunks: list[Body]) -> Reply:
         last = chunks[-1]
-        if not last.get("done"):
-            raise BrokenReply("the reply ended before the model was done")
         parts = [chunk.get("message") or {"content": chunk.get("response")} for chunk in chunks]
         merged = {
             "content": "".join(part.get("content") or "" for part in parts),
             "tool_calls": [call for part in parts for call in part.get("tool_calls") or []],
         }
+        if not last.get("done"):
+            raise stopped_short(merged["content"], "".join(part.get("thinking") or "" for part in parts))
         nanoseconds = last.get("prompt_eval_duration", 0) + last.get("eval_duration", 0)
         return Reply(
             read_message(merged),

@@ -2,7 +2,7 @@
 
 from gate.records.messages import Message, read_content, read_message
 from gate.records.text import as_text
-from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, whole
+from gate.serving.dialects.base import Body, Dialect, Reply, stopped_short, whole
 
 
 class ChatCompletions(Dialect):
@@ -15,11 +15,11 @@ class ChatCompletions(Dialect):
         finish = next(
             (str(choice["finish_reason"]) for choice in choices if choice.get("finish_reason")), None
         )
-        if finish is None:
-            raise BrokenReply("the reply ended before the model was done")
-        message = choices[0].get("message") or _merge(
+        message = (choices[0].get("message") if choices else None) or _merge(
             [choice.get("delta") or {"content": choice.get("text")} for choice in choices]
         )
+        if finish is None:
+            raise stopped_short(message.get("content"))
         usage: Body = next((chunk["usage"] for chunk in reversed(chunks) if chunk.get("usage")), {})
         return Reply(
             read_message(message),
