@@ -12,8 +12,8 @@ from typing import Any, NoReturn, TypeVar
 from pydantic import ValidationError
 
 from gate.errors import BadInput
-from gate.records.base import BadKey, suggest
-from gate.records.text import load_json
+from gate.records.base import BadKey, Record, suggest
+from gate.records.text import deeper, load_json
 
 T = TypeVar("T")
 
@@ -115,6 +115,12 @@ def placed(error: ValueError) -> list[tuple[tuple[int | str, ...], str]]:
                 message = "is required"
             case "too_short" | "string_too_short":
                 message = "must not be empty"
+            case "extra_forbidden":
+                # The error does not say which record it is about.
+                names = sorted({name for record in Record.__subclasses__() for name in record.model_fields})
+                message = f"unknown key{suggest(str(item['loc'][-1]), names)}"
+            case "date_from_datetime_parsing" | "date_parsing":
+                message = "write the date as year-month-day, such as 2030-01-31"
             case "too_long":
                 message = f"may have at most {context['max_length']:,} items"
             case "union_tag_invalid":
@@ -193,7 +199,7 @@ def _decode(decoder: json.JSONDecoder, text: str) -> Any:
         value = decoder.decode(text)
     except RecursionError:
         raise ValueError(DEEP) from None
-    if text.count("{") + text.count("[") > MAX_DEPTH and deeper(value):
+    if text.count("{") + text.count("[") > MAX_DEPTH and deeper(value, MAX_DEPTH):
         raise ValueError(DEEP)
     return value
 
@@ -211,13 +217,6 @@ def _strict(text: str) -> Any:
 def _lenient(text: str) -> Any:
     value = _decode(_LENIENT, text)
     return load_json(text) if "\\ud" in text or "\\uD" in text else value
-
-
-def deeper(value: Any, limit: int = MAX_DEPTH) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return limit == 0 or any(deeper(item, limit - 1) for item in items)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,6 +3,9 @@
 import json
 from typing import Any
 
+# A record that holds such a value can still be stored and read again, which ends at 200 levels.
+MAX_AGENT_DEPTH = 180
+
 
 def as_text(value: Any) -> str:
     """Text as it is, and anything else as JSON."""
@@ -29,11 +32,22 @@ def call_text(name: str, args: Any) -> str:
     return f"{name}({', '.join(f'{key}={quote(value, 60)}' for key, value in args.items())})"
 
 
+def deeper(value: Any, limit: int) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limit):
+        members = (item.values() if isinstance(item, dict) else item for item in level)
+        if not (level := [item for items in members for item in items if isinstance(item, (dict, list))]):
+            return False
+    return True
+
+
 def load_json(data: str | bytes) -> Any:
     """Parses JSON that an agent or a model wrote. Half a surrogate pair is legal there, but not in UTF-8."""
     text = data.decode(errors="replace") if isinstance(data, bytes) else data
     try:
         value = json.loads(text)
+        if text.count("{") + text.count("[") > MAX_AGENT_DEPTH and deeper(value, MAX_AGENT_DEPTH):
+            raise RecursionError
         if "\\ud" in text or "\\uD" in text:
             value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except RecursionError:

@@ -38,6 +38,7 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
 
 def parse_settings(text: str, name: str, given: Mapping[str, Any]) -> Settings:
     """`given` holds the flags and variables that were set."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         filed = Settings.model_validate(read_toml(text, name))
     except ValidationError as error:

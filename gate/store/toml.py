@@ -8,7 +8,8 @@ from typing import Any
 
 from gate.errors import BadInput
 from gate.records.base import snake
-from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, DEEP, Problem, deeper, refuse
+from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, DEEP, MAX_DEPTH, Problem, refuse
+from gate.records.text import deeper
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 # The parser takes the square of a dotted key's length.
@@ -25,7 +26,7 @@ _REPEATS = ("Cannot overwrite", "Cannot declare", "Cannot redefine", "Cannot mut
 def read_toml(text: str, name: str) -> dict[str, Any]:
     """Values that JSON can carry: dates become text. No message quotes a value, which may be a secret."""
     try:
-        if _LONG_KEY.search(text) or deeper(values := tomllib.loads(text)):
+        if _LONG_KEY.search(text) or deeper(values := tomllib.loads(text), MAX_DEPTH):
             raise RecursionError
         plain = json.dumps(values, allow_nan=False, default=lambda moment: moment.isoformat())
     except tomllib.TOMLDecodeError as error:
@@ -76,6 +77,8 @@ def _problem(text: str, said: str) -> Problem:
     if cause.startswith(_REPEATS):
         key = re.match(r"\[*([\w.-]+)\s*(=(?!\s*\{)|\])", line)
         return Problem(number, f"{f'the key {key[1]!r}' if key else 'a key'} is given twice; keep one")
+    if "\xa0" in line:
+        return Problem(number, "not valid TOML: the line has a no-break space; type a plain one")
     hint = {
         "Invalid value": "; text goes in straight quotes",
         "Unescaped '\\' in a string": "; put text with backslashes in 'single quotes'",

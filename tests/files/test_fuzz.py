@@ -121,3 +121,9 @@ def test_a_damaged_stream_is_read_or_called_broken(path, data):
     error_text(stream).encode()
     with suppress(BrokenReply):
         assert REPLY.dump_json(DIALECTS[path].read_reply(stream))
+
+
+def test_arguments_too_deep_to_store_stay_text():
+    deep = "[" * 300 + "]" * 300
+    stream = STREAMS["/v1/responses"].replace('"{}"', f'"{deep}"')
+    assert DIALECTS["/v1/responses"].read_reply(stream.encode()).message.calls[0].args == deep

@@ -73,6 +73,14 @@ def test_a_conflict_marker_is_named_with_its_line(tmp_path, name):
         ("gate.toml", 'case = ["7"]', 'out = "\\u0000"', "3: out: must not hold a NUL"),
         ("gate.toml", '"m"', "m", "1: not valid TOML: Invalid value; text goes in straight quotes"),
         ("gate.toml", '"ok"\n', '"o', "17: not valid TOML: Unterminated"),
+        ("gate.toml", "model = ", "model =\xa0", "1: not valid TOML: the line has a no-break space"),
+        ("dataset.jsonl", "2030-01-31", "31/01/2030", "3: until: write the date as year-month-day"),
+        (
+            "traces.jsonl",
+            '"messages"',
+            '"answer": "a", "inpt"',
+            "1: inpt: unknown key (did you mean 'input'?)",
+        ),
         ("tools.json", '"description"', '"name"', "4: the key 'name' is given twice"),
         ("tools.json", "input_schema", "paramters", " tool 1: unknown key 'paramters' (did you mean"),
         ("fakes.jsonl", '"error"', '"eror"', "2: unknown key 'eror' (did you mean 'error'?)"),
@@ -109,6 +117,10 @@ def test_an_array_in_place_of_lines_is_named(tmp_path, name):
 )
 def test_a_secret_in_the_settings_is_never_echoed(tmp_path, text):
     assert "hunter2" not in refusal(tmp_path, "gate.toml", text)
+
+
+def test_settings_may_end_their_lines_with_a_carriage_return(tmp_path):
+    assert read(tmp_path, "gate.toml", "runs = 5\rjobs = 2\r")[0]["jobs"] == 2
 
 
 def test_a_date_in_the_settings_is_text(tmp_path):

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.errors import BadInput
-from gate.store.dataset import load_dataset, parse_dataset
+from gate.records.cases import Case
+from gate.store.dataset import append_cases, load_dataset, parse_dataset, salvage_dataset
 from tests.fakes.project import ORDER_CASE, says
 
 A, B = json.dumps(says("a")), json.dumps(ORDER_CASE)
@@ -96,3 +97,16 @@ def test_a_damaged_line_is_read_or_refused_and_never_crashes(at, cut, extra):
         assert len(parse_dataset(B[:at] + extra + B[at + cut :], "d").entries) == 1
     except BadInput as error:
         assert str(error).startswith("d:")
+
+
+def test_an_earlier_revision_shares_equal_lines_and_differs_only_by_meaning():
+    head = parse_dataset(f"{A}\n{B}\n{json.dumps(says('c', 'new'))}", "d")
+    base = salvage_dataset(f"[\n{A}\n{json.dumps(ORDER_CASE, sort_keys=True)}\n{json.dumps(says('c'))}", head)
+    assert base.entries[2] is head.entries[1]
+    assert (list(base.beyond(head)), list(head.beyond(base))) == ([4], [3])
+
+
+def test_a_case_that_could_not_be_read_again_is_not_appended(tmp_path):
+    with pytest.raises(BadInput, match="too large"):
+        append_cases(tmp_path / "d.jsonl", [Case.model_validate(says("a", input=10**400))])
+    assert not (tmp_path / "d.jsonl").exists()
