@@ -18,7 +18,6 @@ class Context(Record):
     repository: str
     api_url: str = "https://api.github.com"
     server_url: str = "https://github.com"
-    event_name: str = ""
     # In a merge queue, or on the default branch.
     merged: bool = False
     pull_request: int | None = None
@@ -27,7 +26,6 @@ class Context(Record):
     labels: tuple[str, ...] = ()
     run_url: str | None = None
     run_id: int | None = None
-    run_attempt: int = 1
     token: str | None = Field(default=None, repr=False, exclude=True)
 
     @property
@@ -99,7 +97,6 @@ def _context(env: Mapping[str, str], event: _Event) -> Context:
         "merged": bool(group.base_sha) or (env.get("GITHUB_EVENT_NAME") == "push" and on_default),
         "repository": repository,
         "api_url": env.get("GITHUB_API_URL", "").rstrip("/"),
-        "event_name": env.get("GITHUB_EVENT_NAME"),
         "pull_request": pull.number or event.number or (ref and ref[1]),
         # On a pull request GITHUB_SHA is a test merge, which nobody can find in the list of commits.
         "head_sha": pull.head.sha or group.head_sha or env.get("GITHUB_SHA"),
@@ -107,7 +104,6 @@ def _context(env: Mapping[str, str], event: _Event) -> Context:
         "labels": [label.name for label in pull.labels],
         "run_url": run_id and f"{server}/{repository}/actions/runs/{run_id}",
         "run_id": run_id,
-        "run_attempt": env.get("GITHUB_RUN_ATTEMPT"),
         "token": env.get("GITHUB_TOKEN", "").strip(),
     }
     return Context.model_validate({key: value for key, value in fields.items() if value})

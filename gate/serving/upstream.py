@@ -39,6 +39,8 @@ class Upstream:
         # Calls queue here and not in the server, where the wait could not be told from the work.
         self._slots = asyncio.Semaphore(1 if timed and not server.hosted else server.slots or slots)
         self._timeout = timeout
+        # A call that shares the server is that much slower, through no fault of its own.
+        self._longest = 2 * timeout * (1 if server.hosted or timed else server.slots or slots)
         self._failures = 0
         self._share = Share()
         self._window = Window(self._ask)
@@ -119,7 +121,7 @@ class Upstream:
             ) as response:
                 async for piece in response.content.iter_any():
                     body += piece
-                    if len(body) > MAX_REPLY or time.monotonic() - started > 2 * self._timeout:
+                    if len(body) > MAX_REPLY or time.monotonic() - started > self._longest:
                         raise Runaway("the model did not stop writing; set a limit such as num_predict")
         except TimeoutError as error:
             raise Fault(

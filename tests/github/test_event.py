@@ -39,14 +39,12 @@ def test_a_pull_request(read):
         repository="acme/shop",
         api_url="https://git.example/api/v3",
         server_url="https://git.example",
-        event_name="pull_request",
         pull_request=7,
         head_sha=HEAD,
         base_sha=BASE,
         labels=("slow",),
         run_url="https://git.example/acme/shop/actions/runs/12",
         run_id=12,
-        run_attempt=2,
         token="s3cret",
     )
     assert "s3cret" not in repr(context) + context.model_dump_json()

@@ -27,6 +27,11 @@ def test_a_lasting_fault_is_undecided_and_is_not_cached(project, ollama, fault):
     assert project.run("--runs", 1).code == 0
 
 
+def test_an_empty_account_is_not_the_agents_failure(project, ollama):
+    ollama.script = lambda body: Raw(400, '{"error": {"message": "Your credit balance is too low"}}')
+    assert project.run("--runs", 1, "--min-pass-rate", 1).code == 3
+
+
 def test_a_passing_fault_is_retried_out_of_the_agents_sight(project, ollama):
     ollama.script = lambda body: FAULTS["503"] if len(ollama.requests) <= 2 else order_model(body)
     ran = project.run("--runs", 1, "--min-pass-rate", 1)
