@@ -89,25 +89,37 @@ def find_footing(
     reviewed = bool(context and (context.merged or OVERRIDE_LABEL in context.labels))
     footing = Footing(head, scratch, allowed=settings.allow_weakening or reviewed)
     try:
-        footing.revision = _revision(settings, context, scratch)
+        if revision := _revision(settings, context, scratch):
+            footing.base, footing.revision = _terms(revision, settings, head.dataset, given), revision
     except NoRevision as error:
         footing.trouble = f"The base could not be had, so the dataset was not checked against it: {error}"
-    if footing.revision:
-        footing.base = _terms(footing.revision, settings, head.dataset, given)
-    elif stored:
+    if stored and not footing.base:
         footing.base = Terms(settings, stored.dataset, head.labels)
     if footing.base:
         footing.weakenings = weakenings(footing.base, head)
-    if footing.base and (revision := footing.revision):
-        cases = footing.base.dataset.cases().values()
-        checks = [check for case in cases for check in case.all_checks if check.files()]
-        named = {name for check in checks for name in check.files()}
-        edited = {name for name in named if revision.differs(Path(name))}
-        footing.held = [check for check in checks if not edited.isdisjoint(check.files())]
-        footing.weakenings += [
-            Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(edited)
-        ]
+    if footing.base and footing.revision:
+        _hold_files(footing, footing.base, footing.revision)
     return footing
+
+
+def _hold_files(footing: Footing, base: Terms, revision: Revision) -> None:
+    checks = [check for case in base.dataset.cases().values() for check in case.all_checks if check.files()]
+    edited = set()
+    for names in {tuple(check.files()) for check in checks}:
+        edited |= {name for name in names if revision.differs(Path(name))}
+        # A new package takes the place of a module of the same name.
+        added = {name for name in names if Path(name).is_file() and revision.read(Path(name)) is None}
+        if any(revision.read(Path(name)) is not None for name in names):
+            edited |= {name for name in added if name.endswith(".py")}
+    footing.held = [check for check in checks if not edited.isdisjoint(check.files())]
+    footing.weakenings += [
+        Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(edited)
+    ]
+    judge = base.settings.judge_model and (
+        base.settings.judge_model.partition("=")[2] or base.settings.judge_model
+    )
+    if judge and Path(judge).exists() and revision.differs(Path(judge)):
+        footing.weakenings.append(Weakening(text=f"the judge's files, {judge}, are edited", breaks=True))
 
 
 def _revision(settings: Settings, context: Context | None, scratch: Path) -> Revision | None:

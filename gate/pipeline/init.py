@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
@@ -10,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from gate.errors import BadInput
 from gate.store.config import CONFIG, parse_settings
+from gate.store.git import ask_git
 from gate.store.survey import Found, find_agents
 
 DEFAULT_MODEL = "qwen3:4b"
@@ -51,7 +51,7 @@ def init(named: Found | None, model: str | None, action: str | None) -> Iterator
     """Writes the files that are missing, and says what it did."""
     found = named or next(iter(find_agents(Path.cwd())), None)
     model = model or (found and found.model) or None
-    top = Path(_git(".", "rev-parse", "--show-toplevel") or ".").resolve()
+    top = Path(ask_git(Path(), "rev-parse", "--show-toplevel") or ".").resolve()
     action = action or _own_action() or PLACEHOLDER
     if not re.fullmatch(r"[\w./@-]+", action):
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
@@ -108,8 +108,8 @@ def _config(found: Found | None, model: str | None) -> str:
 
 
 def _workflow(top: Path, found: Found | None, action: str) -> str:
-    remote = _git(".", "symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
-    branches = _git(".", "branch", "--format=%(refname:short)").split()
+    remote = ask_git(Path(), "symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
+    branches = ask_git(Path(), "branch", "--format=%(refname:short)").split()
     branch = remote or ("master" if "master" in branches and "main" not in branches else "main")
     inputs = {}
     if Path.cwd().resolve() != top:
@@ -135,16 +135,12 @@ def _own_action() -> str | None:
     url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
     if url.startswith("file:"):
         clone = unquote(urlsplit(url).path)
-        url, commit = _git(clone, "remote", "get-url", "origin"), _git(clone, "rev-parse", "@{upstream}")
+        url, commit = (
+            ask_git(Path(clone), "remote", "get-url", "origin"),
+            ask_git(Path(clone), "rev-parse", "@{upstream}"),
+        )
     hosted = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$", url)
     return f"{hosted[1]}@{commit or 'main'}" if hosted else None
-
-
-def _git(folder: str, *args: str) -> str:
-    try:
-        return subprocess.run(["git", "-C", folder, *args], capture_output=True, text=True).stdout.strip()
-    except FileNotFoundError:
-        return ""
 
 
 def _toml(text: str | None) -> str:

@@ -1,8 +1,6 @@
 """`gate review`: a person reads a few runs cold, and their verdicts become labels."""
 
-import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from getpass import getuser
 from pathlib import Path
@@ -21,6 +19,7 @@ from gate.scoring.judge.exhibit import exhibit
 from gate.scoring.labels import Labels
 from gate.scoring.score import plan
 from gate.store.config import load_settings
+from gate.store.git import ask_git
 from gate.store.labels import append_label, load_labels
 from gate.store.runs import read_result
 from gate.triage.sample import Picker, doubt
@@ -47,7 +46,7 @@ def review(
 
     scan(sources, settings, expectations(settings, checks, given), offer)
     picked = picker.picked()
-    author, saved, hints = author or _author(), 0, []
+    author, saved, hints = author or ask_git(Path(), "config", "user.name") or getuser(), 0, []
     for number, (item, sampled) in enumerate(picked, 1):
         click.secho(plain(f"\n[{number}/{len(picked)}] {item.named or item.trace.id or ''}"), bold=True)
         click.echo("\n".join(timeline(secrets().masked(item.trace))))
@@ -119,12 +118,3 @@ def _reveal(item: Seen, label: Label) -> list[str]:
     return [
         f"{item.named or item.trace.id}: you said {label.verdict} ({label.reason}); it said {machine}"
     ] * differs
-
-
-def _author() -> str:
-    with suppress(FileNotFoundError):
-        if name := subprocess.run(
-            ["git", "config", "user.name"], capture_output=True, text=True
-        ).stdout.strip():
-            return name
-    return getuser()

@@ -42,7 +42,7 @@ def check_agent(settings: Settings) -> None:
     if not given:
         raise BadInput(
             f"Name the agent with one of {', '.join(names[:-1])}, such as --agent my_agent:run, "
-            "or describe one under [builtin] in gate.toml."
+            "or describe one under [builtin] in gate.toml. `gate init` looks for yours."
         )
     if len(given) > 1:
         raise BadInput(f"Give only one of {' and '.join(given)}.")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,15 +28,26 @@ class Checkout:
             for name in _BORROWED:
                 link = self.place(own) / name
                 if (own / name).exists() and link.parent.is_dir() and not os.path.lexists(link):
-                    link.symlink_to(own / name)
+                    self._lend(own / name, link, name == "node_modules")
+
+    def _lend(self, source: Path, link: Path, packages: bool) -> None:
+        """A workspace links its own packages into node_modules, and those must be the base's."""
+        if packages and source.is_dir():
+            link.mkdir()
+            for entry in source.iterdir():
+                self._lend(entry, link / entry.name, entry.name == ".bin" or entry.name.startswith("@"))
+            return
+        target = source.resolve()
+        own = "node_modules" in source.parts and "node_modules" not in target.parts
+        link.symlink_to(self.place(target) if own else source)
 
     def redirect(self, text: str) -> str:
         """A command or a search path, with absolute paths into the repository led to the base."""
-        return text.replace(f"{self.head}/", f"{self.base}/")
+        return re.sub(re.escape(str(self.head)) + r"""(?![^/\s"';:&])""", lambda _: str(self.base), text)
 
     def environment(self, env: dict[str, str], root: Path) -> dict[str, str]:
         # An installed copy of the project is the head's, so the base's sources have to come before it.
-        own = [str(root / "src")] if (root / "src").is_dir() else []
+        own = [str(folder) for folder in (root / "src", root) if folder.is_dir()]
         inherited = [
             str(self.place(root / entry)) for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry
         ]

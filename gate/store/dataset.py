@@ -16,7 +16,9 @@ from gate.store.files import read_text
 
 def load_dataset(path: Path) -> Dataset:
     if not path.exists():
-        raise BadInput(f"There is no {path}. Name your dataset with --dataset, or try `gate demo`.")
+        raise BadInput(
+            f"There is no {path} here. Name your dataset with --dataset, or start with `gate init`."
+        )
     dataset = parse_dataset(read_text(path), str(path))
     if not dataset.cases():
         raise BadInput(

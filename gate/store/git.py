@@ -34,14 +34,19 @@ class Revision:
             return None
         found = self._git("cat-file", "--batch", "--follow-symlinks", input=f"{self.sha}:{name}\n".encode())
         header, _, rest = found.partition(b"\n")
+        if rest.startswith(b"version https://git-lfs"):
+            raise NoRevision(f"{name} is in Git LFS, where the gate cannot read it. Keep it in git itself")
         return rest[:-1] if header.split()[1:2] == [b"blob"] else None
 
     def differs(self, path: Path) -> bool:
         """Whether what the revision has at this path is different in the working tree."""
         name = self._name(path)
+        if name is None:
+            return False
         if not (self.store / "index").exists():
             self._git("read-tree", self.sha)
-        return name is not None and bool(self._git("--work-tree", self.top, "diff", "--numstat", "--", name))
+        real = self._name(path.resolve()) or name
+        return bool(self._git("--work-tree", self.top, "diff", "--numstat", "--", name, real))
 
     def check_out(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -56,8 +61,10 @@ class Revision:
                     )
 
     def _name(self, path: Path) -> str | None:
-        absolute = path.parent.resolve() / path.name
-        return absolute.relative_to(self.top).as_posix() if absolute.is_relative_to(self.top) else None
+        # As typed where that is possible: a link in the working tree may be this change's own.
+        spellings = (Path(os.path.normpath(path.absolute())), path.parent.resolve() / path.name)
+        inside = (each for each in spellings if each.is_relative_to(self.top))
+        return next((each.relative_to(self.top).as_posix() for each in inside), None)
 
     def _git(self, *args: str | Path, input: bytes = b"") -> bytes:
         return _git(self.top, "--git-dir", self.store, "--literal-pathspecs", *args, input=input)
@@ -153,6 +160,11 @@ def _git(folder: Path, *args: str | Path, input: bytes = b"", env: dict[str, str
 
 def _text(folder: Path, *args: str | Path, env: dict[str, str] | None = None) -> str:
     return os.fsdecode(_git(folder, *args, env=env)).strip()
+
+
+def ask_git(folder: Path, *args: str) -> str:
+    """What git prints, or nothing where it fails or is absent."""
+    return _maybe(folder, *args) or ""
 
 
 def _maybe(folder: Path, *args: str | Path, env: dict[str, str] | None = None) -> str | None:

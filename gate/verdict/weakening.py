@@ -68,7 +68,12 @@ def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InF
         settings = settings.model_copy(update={**stricter, **judge})
         # A new label may fail its trace at once. It must not pass one, or discredit a judge.
         failing = [label for label in _added(base.labels, head.labels) if label.verdict == "fail"]
-        labels = [*base.labels, *(label.model_copy(update={"rubrics": []}) for label in failing)]
+        merged = {
+            (each.trace, each.case): {"rubrics": each.rubrics, "sampled": each.sampled}
+            for each in base.labels
+        }
+        held = (new.model_copy(update=merged.get((new.trace, new.case), {"rubrics": []})) for new in failing)
+        labels = [*base.labels, *held]
     cases = {id: case for id, case in cases.items() if any(side.selects(case) for side in sides)}
     new = {entry.id for entry in added.values() if isinstance(entry, Case)}
     waivers = dataset.waivers(today)
@@ -135,8 +140,9 @@ def _labels(base: Sequence[Label], head: Sequence[Label]) -> Iterator[Weakening]
         text = f"the change edits or deletes {count(len(gone), 'label')}; append a later one instead"
         yield Weakening(text=text, breaks=True)
     added = _added(base, head)
+    failed = {label.trace for label in base if label.verdict == "fail"}
     for label in added:
-        if label.verdict == "pass" and label.machine != "pass":
+        if label.verdict == "pass" and (label.machine != "pass" or label.trace in failed):
             text = f"a label by {label.author} passes a run of {label.case or 'no case'}: {label.reason}"
             yield Weakening(text=text, case=label.case)
     if judging := [label for label in added if label.rubrics]:

@@ -97,3 +97,14 @@ def test_recorded_gpt4_verdicts_on_nq301(project):
         89,
         137,
     ]
+
+
+def test_a_change_cannot_erase_merged_labels_from_the_calibration(project):
+    label(project, 30)
+    project.commit()
+    with (project.root / "regression-labels.jsonl").open("a") as file:
+        for n in range(30):
+            print(
+                json.dumps({"trace": str(n), "verdict": "fail", "author": "test", "reason": "r"}), file=file
+            )
+    assert project.run("--base", "main").result["judges"][0]["held_out"]["both_pass"] == 15

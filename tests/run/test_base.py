@@ -201,3 +201,23 @@ def test_a_base_that_only_crashes_does_not_excuse_a_flaky_head(project):
 def test_the_replay_command_holds_no_key(project):
     project.edit("tools.py", "an order is", "a thing is")
     assert "k3y" not in project.run("--judge-url", "http://u:k3y@127.0.0.1:1/v1?key=k3y").report
+
+
+@pytest.mark.parametrize("how", ["editable install", "workspace link", "absolute path"])
+def test_a_command_on_the_base_does_not_reach_the_heads_code(project, tmp_path, how):
+    project.dataset(says("a"))
+    project.write("core/brain.py", "print('ok')")
+    project.write(".gitignore", "node_modules")
+    (project.root / "node_modules/@shop").mkdir(parents=True)
+    (project.root / "node_modules/@shop/core").symlink_to("../../core")
+    project.commit()
+    project.write("core/brain.py", "print('no')")
+    (tmp_path / "script.py").write_text(
+        f"import sys; sys.path.append({str(project.root)!r}); import core.brain"
+    )
+    command = {
+        "editable install": f"{sys.executable} {tmp_path}/script.py",
+        "workspace link": f"{sys.executable} node_modules/@shop/core/brain.py",
+        "absolute path": f"cd '{project.root}' && {sys.executable} core/brain.py",
+    }
+    assert project.run("--base", "main", "--agent-cmd", command[how]).statuses == {"a": "regressed"}

@@ -135,3 +135,27 @@ def test_a_change_can_add_a_scorer_but_not_soften_one(project):
     ran = project.run("--base", "main")
     assert (ran.code, ran.statuses) == (1, {"old": "failing", "new": "new"})
     assert ran.cases["old"]["failures"] == {"outcome": ran.cases["old"]["trials"]}
+
+
+def test_a_scorer_cannot_be_shadowed_by_a_new_package(project):
+    project.write("checks.py", "def old(run): return False")
+    project.dataset({"id": "a", "input": "x", "checks": [{"scorer": "python", "function": "checks:old"}]})
+    project.commit()
+    project.write("checks/__init__.py", "def old(run): return True")
+    assert project.run("--base", "main").code == 1
+
+
+def test_moving_the_dataset_behind_a_link_does_not_shed_cases(project):
+    project.write("evals/d.jsonl", f"{json.dumps(GOOD)}\n{json.dumps(BAD)}\n")
+    project.commit()
+    (project.root / "evals").rename(project.root / "qa")
+    (project.root / "evals").symlink_to("qa")
+    project.write("qa/d.jsonl", json.dumps(GOOD))
+    assert project.gate("check", "--dataset", "evals/d.jsonl").code == 1
+
+
+def test_a_base_dataset_in_lfs_is_not_taken_for_empty(project):
+    project.write("regression-dataset.jsonl", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
+    project.commit()
+    project.dataset(GOOD)
+    assert project.gate("check", "--base", "main").code == 3

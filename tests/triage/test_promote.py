@@ -119,7 +119,8 @@ def run(messages):
     current_run().feedback(False)
     return [*messages, {"role": "assistant", "content": "No idea."}]
 
-run([{"role": role, "content": text} for role, text in (("user", "Hi"), ("assistant", "Hello"), ("user", "Well?"))])
+said = [("user", "Hi"), ("assistant", "Hello"), ("user", "Well?")]
+run([{"role": role, "content": text} for role, text in said])
 """
 
 
