@@ -28,11 +28,9 @@ class NoModel(Outage):
 
 
 class Catalog:
-    def __init__(self, urls: list[str], stack: ExitStack, slots: int = 1) -> None:
-        """`slots` is how many calls a server of our own should answer at once."""
-        self._slots = slots
+    def __init__(self, urls: list[str], stack: ExitStack) -> None:
         self._urls = list(dict.fromkeys(urls))
-        self._stack = stack.enter_context(ExitStack())
+        self._stack = stack
         self._starting = threading.Lock()
         self._servers: list[Server] = []
         self._models: dict[str, Model] = {}
@@ -48,22 +46,12 @@ class Catalog:
         with self._starting:
             if not self._servers:
                 servers = [
-                    self._stack.enter_context(ollama_server(url, home(), say, self._slots))
-                    for url in self._urls or [""]
+                    self._stack.enter_context(ollama_server(url, home(), say)) for url in self._urls or [""]
                 ]
                 if len({server.version for server in servers}) > 1:
                     raise BadInput("The servers run different versions of Ollama. Upgrade them alike.")
                 self._servers = servers
         return self._servers
-
-    def narrowed(self) -> Server | None:
-        """Our own server again with one slot, if it was given more. It may lack the memory for them."""
-        with self._starting:
-            if self._slots == 1 or (self._servers[0].slots or 1) == 1:
-                return None
-            self._stack.close()
-            self._slots, self._servers = 1, []
-        return self.servers()[0]
 
     def _ready(self, spec: str, folder: Path) -> Model:
         return _the_same([ready_model(server, spec, home(), folder, say) for server in self.servers()])

@@ -37,9 +37,6 @@ from gate.verdict import shards
 from gate.verdict.ledger import Ledger
 from gate.verdict.schedule import Schedule
 
-# Batched calls are cheaper, but each slot reads the shared prompt for itself, which takes this many to repay.
-_TRIALS_A_SLOT = 6
-
 
 def run(given: Mapping[str, Any]) -> Result:
     started = time.monotonic()
@@ -83,8 +80,7 @@ class _Run:
         self._grader = self._footing.verified_grader(self._terms.cases.values())
         runs.keep_dataset(settings.out, self._footing.head.dataset)
         self._timed = any(case.timed for case in self._terms.cases.values())
-        slots = min(settings.jobs, len(self._terms.cases) * settings.runs // _TRIALS_A_SLOT)
-        self._catalog = Catalog(settings.ollama_url, stack, 1 if self._timed else max(1, slots))
+        self._catalog = Catalog(settings.ollama_url, stack)
         self._tally = Tally(stack.enter_context(closing(runs.TrialLog(settings.out))))
         has_base = bool(self._stored or self._footing.revision)
         whole = len(self._whole.cases) if settings.shard else None

@@ -26,8 +26,6 @@ class Catalog(Protocol):
 
     def servers(self) -> list[Server]: ...
 
-    def narrowed(self) -> Server | None: ...
-
     def model(self, name: str, side: Side, cached_only: bool) -> Model: ...
 
     def declares(self, name: str, side: Side) -> bool: ...
@@ -82,12 +80,8 @@ class Backend:
             async with self._lookup:
                 if self._pool is None:
                     servers = await asyncio.to_thread(self._catalog.servers)
-                    self._pool = Pool([self.connect(server) for server in servers], self.notes, self._spare)
+                    self._pool = Pool([self.connect(server) for server in servers], self.notes)
         return self._pool
-
-    async def _spare(self) -> Upstream | None:
-        server = await asyncio.to_thread(self._catalog.narrowed)
-        return self.connect(server) if server else None
 
     def hosted(self, path: str, headers: Mapping[str, str], model: object, side: Side) -> Upstream | None:
         """The hosted API, if a request is meant for it. A model that the settings name is Ollama's."""

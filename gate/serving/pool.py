@@ -1,7 +1,6 @@
 """Shares model calls among Ollama servers that have the same models."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 
 from gate.errors import Outage
 from gate.serving.address import shown
@@ -12,12 +11,7 @@ from gate.serving.upstream import Upstream
 
 
 class Pool:
-    def __init__(
-        self, upstreams: list[Upstream], notes: list[str], spare: Callable[[], Awaitable[Upstream | None]]
-    ) -> None:
-        """`spare` is asked for another server when the last one fails."""
-        self._spare = spare
-        self._replacing = asyncio.Lock()
+    def __init__(self, upstreams: list[Upstream], notes: list[str]) -> None:
         self.server = upstreams[0].server
         # How many calls each has in hand.
         self._load = dict.fromkeys(upstreams, 0)
@@ -33,12 +27,8 @@ class Pool:
             try:
                 return await upstream.call(path, body, dialect, headers)
             except (Fault, Outage) as fault:
-                async with self._replacing:
-                    if self._working == [upstream]:
-                        if (spare := await self._spare()) is None:
-                            raise
-                        self._working, self._load[spare] = [spare], 0
-                        self._notes.append(f"Ollama was restarted to take one call at a time, after: {fault}")
+                if self._working == [upstream]:
+                    raise
                 if upstream in self._working:
                     self._working.remove(upstream)
                     self._notes.append(

@@ -23,8 +23,6 @@ from gate.serving.locks import Say
 _RETRY_PAUSES = (0.25, 0.5, 1.0, 2.0)
 _START_SECONDS = 120
 _PORT_ATTEMPTS = 3
-# Of the machine's memory: two slots on a 7 GB runner, and four on one of 16.
-_BYTES_A_SLOT = 3_400_000_000
 
 _SHAPES_OUTPUT = (
     "OLLAMA_CONTEXT_LENGTH",
@@ -41,8 +39,8 @@ _KEEPER = '("$0" serve; kill -s KILL 0) </dev/null & read _; kill -s KILL 0'
 
 
 @contextmanager
-def ollama_server(url: str | None, home: Path, say: Say, slots: int = 1) -> Iterator[Server]:
-    """The server at `url`, else the one that the user runs, else one of our own, with up to `slots`."""
+def ollama_server(url: str | None, home: Path, say: Say) -> Iterator[Server]:
+    """The server at `url`, else the one that the user runs, else one of our own."""
     if url:
         yield _wait_for(normalise_url(url))
         return
@@ -53,7 +51,7 @@ def ollama_server(url: str | None, home: Path, say: Say, slots: int = 1) -> Iter
         return
     if os.environ.get("OLLAMA_HOST"):
         say(f"Nothing answers at OLLAMA_HOST ({shown(usual)}), so the gate starts its own Ollama")
-    home, slots = home.absolute(), _slots(slots)
+    home, slots = home.absolute(), _slots()
     with _own_server(ollama_program(home, say), _environment(home, slots), say, slots) as server:
         yield server
 
@@ -143,11 +141,9 @@ def _wait_until_up(url: str, keeper: subprocess.Popen[bytes]) -> str | None:
     return None
 
 
-def _slots(wanted: int) -> int:
-    """Each slot has a context of its own in memory."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    fitting = min(wanted, memory // _BYTES_A_SLOT)
-    text = os.environ.get("OLLAMA_NUM_PARALLEL", "").strip() or str(fitting)
+def _slots() -> int:
+    # On a CPU, several slots were slower than one: each reads the shared prompt again.
+    text = os.environ.get("OLLAMA_NUM_PARALLEL", "").strip() or "1"
     if not text.isdecimal():
         raise BadInput(f"OLLAMA_NUM_PARALLEL is {text!r}. Set it to a whole number, or unset it.")
     return max(1, int(text))

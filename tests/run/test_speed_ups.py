@@ -1,12 +1,6 @@
 """What makes a run quick must not change what it finds."""
 
-import socket
-import sys
 import threading
-from pathlib import Path
-
-import psutil
-import pytest
 
 from gate.serving.share import Share
 from tests.fakes.ollama import order_model
@@ -60,26 +54,3 @@ def test_a_librarys_late_imports_are_kept_and_the_users_own_are_not(project):
     project.dataset(says("a"))
     answers = [trial["trace"]["answer"] for trial in project.run("--jobs", 1).trials]
     assert answers == ["ok []", "ok ['colorsys']", "ok ['colorsys']"]
-
-
-OLLAMA = """\
-#!{python}
-import os, sys
-sys.path.insert(0, {root!r})
-from tests.fakes.ollama import FakeOllama, Raw, order_model
-full = lambda body: Raw(500, '{{"error": "model requires more system memory"}}')
-script = order_model if os.environ["OLLAMA_NUM_PARALLEL"] == "1" else full
-FakeOllama(script, int(os.environ["OLLAMA_HOST"].rpartition(":")[2])).serve_forever()
-"""
-
-
-@pytest.mark.skipif(psutil.virtual_memory().total < 7e9, reason="one slot is all that this machine gets")
-def test_a_server_with_no_memory_for_several_slots_is_restarted_with_one(project):
-    project.write("bin/ollama", OLLAMA.format(python=sys.executable, root=str(Path(__file__).parents[2])))
-    (project.root / "bin/ollama").chmod(0o755)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        env = {"GATE_OLLAMA_URL": "", "OLLAMA_HOST": f"127.0.0.1:{closed.getsockname()[1]}"}
-        ran = project.run("--runs", 24, env=env | {"PATH": f"{project.root}/bin:{project.env['PATH']}"})
-    assert ran.code == 0, ran.output
-    assert "restarted to take one call at a time" in ran.stdout
