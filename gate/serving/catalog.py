@@ -152,4 +152,6 @@ def _error_text(reply: requests.Response) -> str:
 def _failure(action: str, reason: str) -> GateError:
     if any(sign in reason.lower() for sign in _USERS_FAULT):
         return BadInput(f"Ollama could not {action}: {reason}. Check the model's name and files.")
-    return Outage(f"Ollama could not {action}: {reason}. Check the name, the network and disk space.")
+    return Outage(
+        f"Ollama could not {action}: {reason}. Check the name, the network and the disk, then run again."
+    )
