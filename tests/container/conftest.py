@@ -43,7 +43,10 @@ def action(tmp_path_factory):
 @pytest.fixture(scope="session")
 def image(engine, action, tmp_path_factory):
     id_file = tmp_path_factory.mktemp("image") / "id"
-    subprocess.run([engine, "build", "--iidfile", id_file, action], check=True)
+    # The action builds the same image, and tests remove its tag. Without one of its own, this would go too.
+    subprocess.run(
+        [engine, "build", "--tag", "localhost/under-test", "--iidfile", id_file, action], check=True
+    )
     return id_file.read_text().strip()
 
 
