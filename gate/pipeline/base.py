@@ -16,7 +16,7 @@ from gate.records.settings import Settings
 from gate.replay.checkout import Checkout
 from gate.store.config import CONFIG, parse_settings
 from gate.store.dataset import check_selection, load_dataset, salvage_dataset
-from gate.store.git import NoRevision, Repository, Revision
+from gate.store.git import NoRevision, NoSuchRevision, Repository, Revision
 from gate.store.labels import load_labels, salvage_labels
 from gate.verdict.weakening import InForce, Terms, in_force, weakenings
 
@@ -38,8 +38,10 @@ class Footing:
     revision: Revision | None = None
     allowed: bool = False
     weakenings: list[Weakening] = field(default_factory=list)
-    # Why there is no base, though one was called for.
+    # Why no base is run, though one was called for.
     trouble: str | None = None
+    # The base is there and could not be read, so a weakened dataset would go unseen.
+    blind: bool = False
     # The base's checks that name a file which this change edits.
     held: list[Check] = field(default_factory=list)
 
@@ -89,20 +91,26 @@ def find_footing(
     reviewed = bool(context and (context.merged or OVERRIDE_LABEL in context.labels))
     footing = Footing(head, scratch, allowed=settings.allow_weakening or reviewed)
     try:
-        if revision := _revision(settings, context, scratch):
-            footing.base, footing.revision = _terms(revision, settings, head.dataset, given), revision
+        revision, footing.trouble = _base_or_stand_in(settings, context, scratch)
+        if revision:
+            base = _terms(revision, settings, head.dataset, given)
+            footing.held, edits = _held_files(base, revision)
+            footing.base, footing.revision = base, revision
+            footing.weakenings = [*weakenings(base, head), *edits]
     except NoRevision as error:
-        footing.trouble = f"The base could not be had, so the dataset was not checked against it: {error}"
+        footing.blind = not (footing.allowed or stored)
+        footing.trouble = (
+            f"The base could not be read, so the dataset was not checked against it: {error}. "
+            "Mend that and run again, or give --allow-weakening to go without the check."
+        )
     if stored and not footing.base:
         footing.base = Terms(settings, stored.dataset, head.labels)
-    if footing.base:
         footing.weakenings = weakenings(footing.base, head)
-    if footing.base and footing.revision:
-        _hold_files(footing, footing.base, footing.revision)
     return footing
 
 
-def _hold_files(footing: Footing, base: Terms, revision: Revision) -> None:
+def _held_files(base: Terms, revision: Revision) -> tuple[list[Check], list[Weakening]]:
+    """The base's checks whose files this change edits, and those edits."""
     checks = [check for case in base.dataset.cases().values() for check in case.all_checks if check.files()]
     edited = set()
     for names in {tuple(check.files()) for check in checks}:
@@ -111,32 +119,42 @@ def _hold_files(footing: Footing, base: Terms, revision: Revision) -> None:
         added = {name for name in names if Path(name).is_file() and revision.read(Path(name)) is None}
         if any(revision.read(Path(name)) is not None for name in names):
             edited |= {name for name in added if name.endswith(".py")}
-    footing.held = [check for check in checks if not edited.isdisjoint(check.files())]
-    footing.weakenings += [
-        Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(edited)
-    ]
+    edits = [Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(edited)]
     judge = base.settings.judge_model and (
         base.settings.judge_model.partition("=")[2] or base.settings.judge_model
     )
     if judge and Path(judge).exists() and revision.differs(Path(judge)):
-        footing.weakenings.append(Weakening(text=f"the judge's files, {judge}, are edited", breaks=True))
+        edits.append(Weakening(text=f"the judge's files, {judge}, are edited", breaks=True))
+    return [check for check in checks if not edited.isdisjoint(check.files())], edits
 
 
-def _revision(settings: Settings, context: Context | None, scratch: Path) -> Revision | None:
-    automatic = context.base_sha if context and context.has_base else None
-    if not (settings.base or automatic):
-        return None
+def _base_or_stand_in(
+    settings: Settings, context: Context | None, scratch: Path
+) -> tuple[Revision | None, str | None]:
+    """A mistyped base must not switch the append-only rule off, so the default branch stands in for it."""
+    if not (settings.base or (context and context.has_base)):
+        return None, None
     token = (context.server_url, context.token) if context and context.token else None
-    repository = Repository(Path.cwd(), scratch / "git", token)
-    if settings.base or not (context and automatic):
+    repository = None
+    try:
+        repository = Repository(Path.cwd(), scratch / "git", token)
+        return _base(repository, settings, context), None
+    except NoSuchRevision as error:
+        ref, revision = (repository and repository.main_line()) or (None, None)
+        checked = f"was checked against {ref} instead" if ref else "has no history here to be checked against"
+        return revision, f"The base could not be had: {error}. The dataset {checked}."
+
+
+def _base(repository: Repository, settings: Settings, context: Context | None) -> Revision:
+    if settings.base or not (context and context.base_sha):
         return repository.branch_point(str(settings.base))
     if context.merged:
-        return repository.exactly(automatic)
+        return repository.exactly(context.base_sha)
     # GitHub checks out a test merge. Its first parent is the base that was merged, which the event can lag.
     parents = repository.parents()
     if parents[1:] == [context.head_sha]:
         return repository.exactly(parents[0])
-    return repository.branch_point(automatic)
+    return repository.branch_point(context.base_sha)
 
 
 def _terms(revision: Revision, head: Settings, cases: Dataset, given: Mapping[str, Any]) -> Terms:

@@ -21,6 +21,9 @@ def check(given: Mapping[str, Any]) -> tuple[Footing, list[str]]:
         settings = settings.model_copy(update={"base": "HEAD"})
     with TemporaryDirectory(prefix="gate-") as scratch:
         footing = find_footing(settings, given, context, Path(scratch), None)
-    if footing.trouble and called_for:
+        cases = footing.head.dataset.cases().values()
+        if any(check.files() for case in cases for check in case.all_checks):
+            footing.verified_grader(())
+    if footing.blind or (footing.trouble and called_for):
         raise Outage(footing.trouble)
     return footing, find_drift(settings)

@@ -82,15 +82,16 @@ class _Run:
         self._timed = any(case.timed for case in self._terms.cases.values())
         self._catalog = Catalog(settings.ollama_url, stack)
         self._tally = Tally(stack.enter_context(closing(runs.TrialLog(settings.out))))
-        has_base = bool(self._stored or self._footing.revision)
+        has_base = bool(self._stored or (self._footing.revision and not self._footing.trouble))
         whole = len(self._whole.cases) if settings.shard else None
         self._ledger = Ledger(self._terms.rules, settings.runs, settings.error_budget, has_base, whole)
         self._judges: list[Calibration] = []
         self._commit = context.head_sha if context else None
-        self._notes = [self._footing.trouble] if self._footing.trouble else []
+        self._notes = [self._footing.trouble] if self._footing.trouble and not self._footing.blind else []
 
     def result(self) -> Result:
-        settings, footing, ledger, error = self._settings, self._footing, self._ledger, None
+        settings, footing, ledger = self._settings, self._footing, self._ledger
+        error = footing.trouble if footing.blind else None
         drift: list[str] = []
         try:
             drift = find_drift(settings)
@@ -101,7 +102,7 @@ class _Run:
             )
             asyncio.run(self._replay(head, judge))
         except Outage as outage:
-            error = str(outage)
+            error = "\n".join(filter(None, [str(outage), error]))
         cases = case_results(ledger, self._tally, footing.head.dataset.lines(), self._given)
         compared = (
             f"the run in {settings.baseline}" if self._stored else footing.revision and footing.revision.sha

@@ -2,9 +2,11 @@
 
 import base64
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from gate.errors import GateError
@@ -15,10 +17,20 @@ _SECONDS = 600
 # A commit hook is told where the user's index is, and nothing here may write to it. The token would be
 # readable in /proc by an agent that is running meanwhile.
 _WITHHELD = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GITHUB_TOKEN")
+_SET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+# What git says when it could look, and found nothing.
+_ABSENT = re.compile(
+    r"not a git repository \(or any|No such remote|couldn't find remote ref|not our ref|invalid refspec"
+)
+_MAIN_LINES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "HEAD")
 
 
 class NoRevision(GateError):
     """The revision cannot be had."""
+
+
+class NoSuchRevision(NoRevision):
+    """And not for an outage: there is none."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,8 @@ class Revision:
         """The file as it was, through links, or None if there was no such file."""
         if (name := self._name(path)) is None:
             return None
+        if module := self._module_of(name):
+            return module.read(path)
         found = self._git("cat-file", "--batch", "--follow-symlinks", input=f"{self.sha}:{name}\n".encode())
         header, _, rest = found.partition(b"\n")
         if rest.startswith(b"version https://git-lfs"):
@@ -43,6 +57,8 @@ class Revision:
         name = self._name(path)
         if name is None:
             return False
+        if module := self._module_of(name):
+            return module.differs(path)
         if not (self.store / "index").exists():
             self._git("read-tree", self.sha)
         real = self._name(path.resolve()) or name
@@ -51,14 +67,24 @@ class Revision:
     def check_out(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._git("--work-tree", folder, "read-tree", "--reset", "-u", self.sha)
-        for entry in self._git("ls-files", "--stage", "-z").split(b"\0"):
-            if entry.startswith(b"160000"):
-                name = os.fsdecode(entry.partition(b"\t")[2])
-                if (self.top / name / ".git").exists():
-                    scratch = self.store / "modules" / name
-                    Repository(self.top / name, scratch).exactly(entry.split()[1].decode()).check_out(
-                        folder / name
-                    )
+        for name in self._modules:
+            if (self.top / name / ".git").exists():
+                self._module(name).check_out(folder / name)
+
+    @cached_property
+    def _modules(self) -> dict[str, str]:
+        """The commit of each submodule, by its path."""
+        entries = os.fsdecode(self._git("ls-tree", "-r", "-d", "-z", self.sha)).split("\0")
+        return {each.partition("\t")[2]: each.split()[2] for each in entries if each.startswith("160000")}
+
+    def _module_of(self, name: str) -> "Revision | None":
+        holders = (each for each in self._modules if name.startswith(f"{each}/")) if "/" in name else ()
+        return next(map(self._module, holders), None)
+
+    def _module(self, name: str) -> "Revision":
+        if not (self.top / name / ".git").exists():
+            raise NoRevision(f"it keeps {name} in a submodule, which is not checked out here")
+        return Repository(self.top / name, self.store / "modules" / name).exactly(self._modules[name])
 
     def _name(self, path: Path) -> str | None:
         # As typed where that is possible: a link in the working tree may be this change's own.
@@ -90,9 +116,8 @@ class Repository:
             self._fetch([f"{sha or ref}:refs/base"], _DEPTH)
         except NoRevision as error:
             if sha is None:
-                raise NoRevision(
-                    f"there is no revision {ref!r} here, and fetching it failed: {error}"
-                ) from None
+                said = f"there is no revision {ref!r} here, and fetching it failed: {error}"
+                raise type(error)(said) from None
             return self.exactly(sha)
         scratch = ("--git-dir", self._store)
         _maybe(
@@ -102,6 +127,11 @@ class Repository:
         return Revision(
             shared or _text(self._top, *scratch, "rev-parse", "refs/base^{commit}"), self._top, self._store
         )
+
+    def main_line(self) -> tuple[str, Revision] | None:
+        """Where HEAD left the default branch, as far as that shows with nothing fetched."""
+        points = ((ref, _maybe(self._top, "merge-base", "HEAD", ref)) for ref in _MAIN_LINES)
+        return next(((ref, self.exactly(sha)) for ref, sha in points if sha), None)
 
     def exactly(self, ref: str) -> Revision:
         if sha := self._resolve(ref):
@@ -143,18 +173,18 @@ class Repository:
 
 def _git(folder: Path, *args: str | Path, input: bytes = b"", env: dict[str, str] | None = None) -> bytes:
     inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
-    environment = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+    environment = {**inherited, **_SET, **(env or {})}
     try:
         done = subprocess.run(
-            ["git", *args], cwd=folder, input=input, env=environment, capture_output=True, timeout=_SECONDS
+            ["git", "-C", folder, *args], input=input, env=environment, capture_output=True, timeout=_SECONDS
         )
     except FileNotFoundError:
         raise NoRevision("git is not installed") from None
     except subprocess.TimeoutExpired:
         raise NoRevision(f"git did not finish within {_SECONDS} s") from None
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().splitlines()
-        raise NoRevision(f"git says: {said[0] if said else 'nothing'}")
+        said = done.stderr.decode(errors="replace").strip() or "nothing"
+        raise (NoSuchRevision if _ABSENT.search(said) else NoRevision)(f"git says: {said.splitlines()[0]}")
     return done.stdout
 
 

@@ -115,6 +115,17 @@ def test_a_changed_model_is_a_change_under_test(project, ollama):
     assert ran.cases["order-status"]["example"]["changes"][0]["what"] == "the model"
 
 
+def test_a_base_on_another_hosted_api_is_not_run_on_the_heads(project):
+    project.dataset(says("a"))
+    project.write("agent.py", by_trial("n % 2"))
+    project.write("gate.toml", 'agent = "agent:run"\nopenai_url = "http://127.0.0.1:1/v1"')
+    project.commit()
+    project.write("gate.toml", 'agent = "agent:run"')
+    ran = project.run("--base", "main")
+    assert (ran.code, ran.statuses, ran.result["base"]) == (1, {"a": "failing"}, None)
+    assert "another hosted API" in ran.result["notes"][0]
+
+
 def test_the_base_runs_its_own_code_from_a_subfolder_and_an_absolute_path(project):
     project.write("lib/brain.py", by_trial("True"))
     project.write("agent.py", "from brain import run")

@@ -1,6 +1,7 @@
 """A change cannot weaken its own gate."""
 
 import json
+import shutil
 
 import pytest
 
@@ -109,6 +110,88 @@ def test_check_does_not_pass_against_a_base_that_it_could_not_read(project):
     assert project.gate("check", "--base", "nope").code == 3
 
 
+def clone(project, folder, *options):
+    project.git("clone", *options, project.root.as_uri(), str(folder))
+    project.root = folder
+
+
+@pytest.mark.parametrize("cloned", [False, True])
+def test_a_mistyped_base_does_not_let_a_deletion_through(project, tmp_path, cloned):
+    if cloned:
+        clone(project, tmp_path / "clone")
+    project.git("checkout", "-b", "feature")
+    project.dataset(GOOD)
+    project.commit()
+    ran = project.run("--base", "mian")
+    assert (ran.code, ran.result["base"]) == (1, None)
+    assert "bad was deleted" in ran.stdout
+    assert f"checked against {'origin/HEAD' if cloned else 'main'} instead" in ran.result["notes"][0]
+
+
+@pytest.mark.parametrize(("answer", "code"), [("ok", 3), ("no", 1)])
+def test_a_base_behind_an_outage_is_never_green_and_a_red_stands(project, tmp_path, answer, code):
+    base = project.git("rev-parse", "HEAD")
+    project.dataset(GOOD)
+    project.write("agent.py", f"def run(text): return {answer!r}")
+    project.commit()
+    clone(project, tmp_path / "clone", "--depth=1")
+    project.git("remote", "set-url", "origin", (tmp_path / "down").as_uri())
+    ran = project.run("--base", base)
+    assert ran.code == code
+    assert "The base could not be read" in ran.report
+    assert project.run("--base", base, "--allow-weakening").code == code % 3
+
+
+def test_outside_git_a_base_is_said_to_be_missing_and_the_floor_decides(project):
+    shutil.rmtree(project.root / ".git")
+    project.dataset(GOOD)
+    ran = project.run("--base", "main")
+    assert ran.code == 0
+    assert "no history here" in ran.result["notes"][0]
+
+
+def test_a_dataset_in_a_submodule_only_grows_too(project, tmp_path):
+    own = project.root
+    clone(project, tmp_path / "cases")
+    project.root = own
+    project.git(
+        "-c", "protocol.file.allow=always", "submodule", "add", (tmp_path / "cases").as_uri(), "evals"
+    )
+    project.write("gate.toml", 'agent = "agent:run"\ndataset = "evals/regression-dataset.jsonl"')
+    project.commit()
+    assert project.gate("check").code == 0
+    project.write("evals/regression-dataset.jsonl", json.dumps(GOOD))
+    project.git("-C", "evals", "commit", "-am", "drop")
+    assert "bad was deleted" in project.gate("check").stdout
+
+
+@pytest.mark.parametrize("judge", ["judge.gguf", "named=judge.gguf"])
+def test_editing_the_judges_own_files_is_red(project, judge):
+    project.write("judge.gguf", "strict")
+    project.write("gate.toml", f'agent = "agent:run"\njudge_model = "{judge}"')
+    project.commit()
+    assert project.gate("check").code == 0
+    project.write("judge.gguf", "lenient")
+    ran = project.gate("check")
+    assert ran.code == 1
+    assert "the judge's files, judge.gguf, are edited" in ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("check", "said"),
+    [
+        ({"scorer": "json_schema", "schema": "broken.json"}, "broken.json:1"),
+        ({"scorer": "python", "function": "agent:absent"}, "agent:absent"),
+    ],
+)
+def test_check_opens_the_files_that_cases_name(project, check, said):
+    project.write("broken.json", '{"type": ')
+    project.dataset(GOOD, BAD, says("new", checks=[check]))
+    ran = project.gate("check")
+    assert ran.code == 2
+    assert said in ran.stderr
+
+
 def test_an_edited_schema_file_counts_only_once_merged(project):
     project.write("agent.py", "def run(text): return {'total': 'many'}")
     project.write("schemas/refund.json", '{"properties": {"total": {"type": "number"}}}')
@@ -158,4 +241,4 @@ def test_a_base_dataset_in_lfs_is_not_taken_for_empty(project):
     project.write("regression-dataset.jsonl", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
     project.commit()
     project.dataset(GOOD)
-    assert project.gate("check", "--base", "main").code == 3
+    assert project.gate("check", "--base", "main").code == project.run("--base", "main").code == 3
