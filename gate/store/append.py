@@ -15,23 +15,29 @@ def append_lines(path: Path, lines: Callable[[str], Iterable[str]]) -> int:
     path.parent.mkdir(parents=True, exist_ok=True)
     # The folder is locked, because the file is replaced.
     folder = os.open(path.parent, os.O_RDONLY)
-    draft = path.with_name(f".{path.name}.part")
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
         old = path.read_bytes() if path.exists() else b""
         new = list(lines(decode(old, path.name)))
         if new:
             end = b"\r\n" if old.partition(b"\n")[0].endswith(b"\r") else b"\n"
-            with draft.open("wb") as file:
-                file.write(
-                    old + end * (old[-1:] not in b"\n") + b"".join(line.encode() + end for line in new)
-                )
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.replace(path)
+            _replace(
+                path, old + end * (old[-1:] not in b"\n") + b"".join(line.encode() + end for line in new)
+            )
         return len(new)
     finally:
-        draft.unlink(missing_ok=True)
         os.close(folder)
+
+
+def _replace(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,12 +1,14 @@
 """The folder that a run writes."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from pydantic import ValidationError
 
-from gate.errors import BadInput
+from gate.errors import BadInput, Outage
 from gate.records.cases import Case, Dataset
 from gate.records.parsing import explain
 from gate.records.results import Result
@@ -25,9 +27,13 @@ MAX_UPLOADED_VALUES = 1_000_000
 
 def clear(out: Path) -> None:
     """Removes the last run's files, so that none can be taken for this run's."""
-    _make(out)
-    for name in (RESULT, *REPORTS, TRIALS, DATASET):
-        (out / name).unlink(missing_ok=True)
+    try:
+        _make(out)
+        for name in (RESULT, *REPORTS, TRIALS, DATASET):
+            (out / name).unlink(missing_ok=True)
+        TemporaryFile(dir=out).close()
+    except OSError as error:
+        raise Outage(f"Cannot write to {out}: {error.strerror}. Name another folder with --out.") from None
 
 
 def keep_dataset(out: Path, dataset: Dataset) -> None:
@@ -101,9 +107,15 @@ class TrialLog:
         self._file = self._path.open(mode)
 
     def append(self, trial: Trial) -> int:
-        position: int = self._file.seek(0, 2)
-        self._file.write(trial.model_dump_json(exclude_none=True).encode() + b"\n")
-        self._file.flush()
+        line = trial.model_dump_json(exclude_none=True).encode() + b"\n"
+        position: int = self._file.seek(0, os.SEEK_END)
+        # Past the buffer, which would keep what a full disk refused and write it later.
+        try:
+            while line:
+                line = line[os.write(self._file.fileno(), line) :]
+        except BaseException:
+            os.truncate(self._file.fileno(), position)
+            raise
         return position
 
     def read(self, position: int) -> Trial:

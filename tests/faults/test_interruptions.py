@@ -1,9 +1,11 @@
 """The gate is stopped, or its disk misbehaves. Nothing is lost, left running, or taken for a pass."""
 
 import contextlib
+import ctypes
 import os
 import resource
 import signal
+import subprocess
 import threading
 import time
 
@@ -83,6 +85,25 @@ def test_a_disk_that_fills_is_undecided(project):
     assert ran.code == 3
     assert "Check the disk's space" in ran.stderr
     assert not (ran.out / "result.json").exists() or ran.result["verdict"] == "undecided"
+    assert {trial["outcome"] for trial in ran.trials} == {"pass"}
+
+
+def test_a_read_only_workspace_is_said_and_needs_only_another_out(project, ollama, tmp_path):
+    project.commit()
+    project.run()
+    ollama.requests.clear()
+    subprocess.run(["chmod", "-R", "a-w", project.root], check=True)
+
+    def bound():
+        # Root writes anywhere, unless it has lost CAP_DAC_OVERRIDE. 24 is PR_CAPBSET_DROP.
+        if os.geteuid() == 0:
+            ctypes.CDLL(None).prctl(24, 1)
+
+    ran = project.finish(project.start("run", "--no-cache", preexec_fn=bound))
+    assert (ran.code, ollama.requests) == (3, [])
+    assert "--out" in ran.stderr
+    elsewhere = project.start("run", "--base", "main", "--out", tmp_path / "out", preexec_fn=bound)
+    assert project.finish(elsewhere).code == 0
 
 
 def test_a_report_folder_that_cannot_be_made_is_said_before_any_model_call(project, ollama):
