@@ -4,20 +4,16 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import aclosing, closing
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-
-from tabulate import tabulate
 
 from gate.pipeline.grading import Grader
 from gate.pipeline.marking import Marker, with_rulings
 from gate.records.cases import Case
 from gate.records.results import RED, CaseResult, Result, verdict_of
-from gate.records.text import count
-from gate.records.trials import Outcome, Request, Score, Trial
-from gate.report.terminal import plain
+from gate.records.trials import Request, Score, Trial
+from gate.report.rescored import Row
 from gate.scoring.labels import Labels
 from gate.store.config import load_settings
 from gate.store.dataset import check_selection, load_dataset
@@ -32,37 +28,9 @@ _UNSEEN: dict[str, Any] = {
     **dict.fromkeys(("id", "checks", "tags", "description", "min_pass_rate", "supersedes", "origin"), True),
     "turns": {"__all__": {"checks"}},
 }
-_MOST_EXPLAINED = 20
 
 
-@dataclass
-class Row:
-    """One case's trials of the head, as they were scored and as they are now."""
-
-    before: list[Outcome] = field(default_factory=list)
-    now: list[Outcome] = field(default_factory=list)
-    problem: str | None = None
-
-    def add(self, old: Trial, new: Trial) -> None:
-        if problem := new.problem:
-            first_failure = new.outcome == "fail" and "fail" not in self.now
-            if first_failure or not self.problem:
-                self.problem = f"trial {new.trial}, {problem.category}: {problem.reason}"
-        self.before.append(old.outcome)
-        self.now.append(new.outcome)
-
-    @property
-    def changed(self) -> int:
-        return sum(old != new for old, new in zip(self.before, self.now, strict=True))
-
-
-@dataclass(frozen=True)
-class Rescored:
-    result: Result
-    rows: dict[str, Row]
-
-
-def rescore(folder: Path, given: Mapping[str, Any]) -> Rescored:
+def rescore(folder: Path, given: Mapping[str, Any]) -> tuple[Result, dict[str, Row]]:
     settings = load_settings(given)
     dataset = load_dataset(settings.dataset)
     check_selection(dataset.cases(), settings.case, settings.tag)
@@ -91,32 +59,7 @@ def rescore(folder: Path, given: Mapping[str, Any]) -> Rescored:
             )
         passed = row.now.count("pass")
         cases.append(CaseResult(id=id, passed=passed, trials=len(row.now), **decision._asdict()))
-    return Rescored(Result(verdict=verdict_of(cases, False, None), cases=cases), rows)
-
-
-def describe(rescored: Rescored) -> str:
-    result, rows = rescored.result, rescored.rows
-    table = [
-        (plain(case.id), case.status, _tally(rows[case.id].now), _tally(rows[case.id].before))
-        for case in result.cases
-    ]
-    blocks = [tabulate(table, ("case", "status", "passed", "before"), disable_numparse=True)]
-    troubled = [case for case in result.cases if case.why or rows[case.id].problem]
-    troubled.sort(key=lambda case: (case.status not in RED, not rows[case.id].changed))
-    for case in troubled[:_MOST_EXPLAINED]:
-        heading = f"{case.id} is {case.status}" + (f": {case.why}" if case.why else "")
-        blocks.append(plain("\n  ".join(filter(None, [heading, rows[case.id].problem]))))
-    trials, changed = sum(len(row.now) for row in rows.values()), sum(row.changed for row in rows.values())
-    advice = " `gate run` can run the trials that are missing." if result.verdict == "undecided" else ""
-    summary = (
-        f"Scored {count(trials, 'trial')} again; {changed:,} changed. Verdict: {result.verdict}.{advice}"
-    )
-    return "\n\n".join([*blocks, summary])
-
-
-def _tally(outcomes: list[Outcome]) -> str:
-    unscored = outcomes.count("unscored")
-    return f"{outcomes.count('pass')}/{len(outcomes)}" + f" ({unscored} unscored)" * bool(unscored)
+    return Result(verdict=verdict_of(cases, False, None), cases=cases), rows
 
 
 def _sources(cases: dict[str, Case], stored: StoredRun) -> dict[str, str]:

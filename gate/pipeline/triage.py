@@ -1,14 +1,13 @@
-"""`gate triage`, and `gate score` over a trace log."""
+"""`gate triage`: flags traces, and groups them by cause."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gate.errors import BadInput
 from gate.pipeline.console import secrets
 from gate.pipeline.scan import Expectations, Seen, case_of, read_checks, scan
-from gate.records.clusters import Cluster, Sample, Triage
+from gate.records.clusters import Sample, Triage
 from gate.records.settings import Settings
 from gate.records.traces import Trace
 from gate.records.trials import Score
@@ -45,6 +44,29 @@ class Flagger:
         return None
 
 
+class Grouping:
+    def __init__(self) -> None:
+        self._clusters: Clusters[Flagged] = Clusters()
+
+    def add(self, seen: Seen, problem: Score | None) -> None:
+        trace = seen.trace
+        if problem is None:
+            self._clusters.passing.add(trace.opening)
+        else:
+            sample = Sample(id=trace.id or trace.digest, input=trace.asked, reason=problem.reason or "")
+            self._clusters.add(problem, sample, Flagged(seen, problem), trace)
+
+    def finish(self) -> tuple[Triage, list[list[Flagged]]]:
+        """The report, and the traces behind each cluster's samples."""
+        found = self._clusters.finish()
+        clusters, passed = [cluster for cluster, _ in found], self._clusters.passing.inputs
+        total = passed + sum(cluster.count for cluster in clusters)
+        if not total:
+            raise BadInput("There are no traces in these files.")
+        report = secrets().masked(Triage(traces=total, passed=passed, clusters=clusters))
+        return report, [flagged for _, flagged in found]
+
+
 def expectations(settings: Settings, checks: Sequence[str], given: Mapping[str, Any]) -> Expectations:
     return Expectations(settings, read_checks(checks), "dataset" in given)
 
@@ -52,16 +74,9 @@ def expectations(settings: Settings, checks: Sequence[str], given: Mapping[str, 
 def clustered(
     sources: Sequence[Path], settings: Settings, expected: Expectations, max_steps: int
 ) -> tuple[Triage, list[list[Flagged]]]:
-    """The report, and the traces behind each cluster's samples."""
-    clusters: Clusters[Flagged] = Clusters()
-    flagger = Flagger(max_steps)
-
-    def visit(seen: Seen) -> None:
-        _add(clusters, seen, flagger.problem(seen))
-
-    scan(sources, settings, expected, visit)
-    found = clusters.finish()
-    return _report(clusters, [cluster for cluster, _ in found]), [flagged for _, flagged in found]
+    grouping, flagger = Grouping(), Flagger(max_steps)
+    scan(sources, settings, expected, lambda seen: grouping.add(seen, flagger.problem(seen)))
+    return grouping.finish()
 
 
 def triage(
@@ -69,44 +84,3 @@ def triage(
 ) -> Triage:
     settings = load_settings(given)
     return clustered(sources, settings, expectations(settings, checks, given), max_steps)[0]
-
-
-def score_log(
-    sources: Sequence[Path], checks: Sequence[str], given: Mapping[str, Any], each: Callable[[Seen], None]
-) -> tuple[Counter[str], Triage]:
-    """Counts outcomes, "unchecked" among them, and groups the traces that did not pass."""
-    settings = load_settings(given)
-    expected = Expectations(settings, read_checks(checks), "dataset" in given or not checks)
-    clusters: Clusters[Flagged] = Clusters()
-    outcomes: Counter[str] = Counter()
-
-    def visit(seen: Seen) -> None:
-        checked = bool(seen.case.all_checks)
-        outcomes[seen.trial.outcome if checked else "unchecked"] += 1
-        if checked:
-            _add(clusters, seen, seen.trial.problem)
-            each(seen)
-
-    scan(sources, settings, expected, visit)
-    if outcomes.keys() <= {"unchecked"}:
-        raise BadInput(
-            "No trace has the id or the input of a case. Give checks for every trace with --check."
-        )
-    return outcomes, _report(clusters, [cluster for cluster, _ in clusters.finish()])
-
-
-def _add(clusters: Clusters[Flagged], seen: Seen, problem: Score | None) -> None:
-    trace = seen.trace
-    if problem is None:
-        clusters.passing.add(trace.opening)
-    else:
-        sample = Sample(id=trace.id or trace.digest, input=trace.asked, reason=problem.reason or "")
-        clusters.add(problem, sample, Flagged(seen, problem), trace)
-
-
-def _report(clusters: Clusters[Flagged], found: list[Cluster]) -> Triage:
-    passed = clusters.passing.inputs
-    total = passed + sum(cluster.count for cluster in found)
-    if not total:
-        raise BadInput("There are no traces in these files.")
-    return secrets().masked(Triage(traces=total, passed=passed, clusters=found))
