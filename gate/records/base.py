@@ -29,6 +29,11 @@ def snake(name: str) -> str:
     return to_snake(name.strip()[:100])
 
 
+def listed(value: Any) -> Any:
+    """One value stands for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
 def no_nul(value: T) -> T:
     if isinstance(value, str | PurePath) and "\0" in str(value):
         raise ValueError("must not hold a NUL character")

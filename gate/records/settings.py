@@ -5,13 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from gate.records.base import Text, Typed, no_nul
+from gate.records.base import Text, Typed, listed, no_nul
 from gate.records.cases import Rate
 from gate.records.tools import Fake, McpServer, ToolSpec, Url
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | dict) else value
 
 
 def _shard(value: Any) -> Any:
@@ -25,7 +21,7 @@ def _shard(value: Any) -> Any:
 
 # Seconds or megabytes, within what timers and sizes can hold.
 Amount = Annotated[PositiveFloat, Field(le=1e9)]
-Names = Annotated[list[Text], BeforeValidator(_listed)]
+Names = Annotated[list[Text], BeforeValidator(listed)]
 AGENT_KINDS = ("agent", "agent_cmd", "agent_url", "builtin")
 # What an agent is given at each turn: every message so far, only the new text, or {"messages": [...]}.
 Conversation = Literal["messages", "text", "state"]
@@ -77,11 +73,11 @@ class Settings(Typed):
     timeout: Amount = 600
     jobs: Annotated[int, Field(ge=1, le=256)] = 4
 
-    tools: Annotated[list[ToolSpec], BeforeValidator(_listed)] = []
+    tools: Annotated[list[ToolSpec], BeforeValidator(listed)] = []
     tools_file: Path | None = None
-    fakes: Annotated[list[Fake], BeforeValidator(_listed)] = []
+    fakes: Annotated[list[Fake], BeforeValidator(listed)] = []
     fakes_file: Path | None = None
-    mcp: Annotated[list[McpServer], BeforeValidator(_listed)] = []
+    mcp: Annotated[list[McpServer], BeforeValidator(listed)] = []
 
     model: Names = []
     ollama_url: Names = []

@@ -6,6 +6,12 @@ from tests.fakes.ollama import call, seed_of
 from tests.fakes.project import ORDER_CASE, says
 
 
+def test_one_numeric_id_selects_its_case(project):
+    project.dataset({**ORDER_CASE, "id": 1043}, ORDER_CASE)
+    project.write("gate.toml", 'agent = "agent:run"\ncase = 1043')
+    assert project.run().statuses == {"1043": "passing"}
+
+
 def test_a_good_agent_passes_with_a_full_trace(project):
     ran = project.run()
     assert ran.code == 0, ran.output

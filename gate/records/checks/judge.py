@@ -1,11 +1,11 @@
 """A check that a model decides."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from gate.records.base import suggest
+from gate.records.base import listed, suggest
 from gate.records.checks.base import BaseCheck, Words
 
 RUBRICS = {
@@ -27,16 +27,12 @@ RUBRICS = {
 }
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
 class Judge(BaseCheck):
     """A model finds that the run meets a rubric."""
 
     scorer: Literal["judge"]
     rubric: Words = Field(description=f"Your own sentence, or one of: {', '.join(RUBRICS)}.")
-    reference: Annotated[list[Words], BeforeValidator(_listed, json_schema_input_type=str | list[str])] = (
+    reference: Annotated[list[Words], BeforeValidator(listed, json_schema_input_type=str | list[str])] = (
         Field([], description="A right answer, or several that would each do.")
     )
     name: Words | None = Field(None, description="Keeps the rubric's labels when its wording changes.")
