@@ -3,48 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
-from importlib.metadata import distribution
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from gate.errors import BadInput
+from gate.pipeline.workflow import PLACEHOLDER, own_action, workflow_text
 from gate.store.config import CONFIG, parse_settings
 from gate.store.git import ask_git
 from gate.store.survey import Found, find_agents
 
 DEFAULT_MODEL = "qwen3:4b"
-PLACEHOLDER = "OWNER/agent-regression-gate@main"
 _HOSTED = re.compile(r"(openai[:/]|anthropic[:/]|gpt-(?!oss)|o\d|claude|gemini)")
 _FIRST_CASE = {
     "id": "answers-a-greeting",
     "input": "Hello! What can you help me with?",
     "checks": [{"scorer": "regex", "pattern": r"\w"}],
 }
-_WORKFLOW = """\
-name: Agent regression gate
-on:
-  pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
-  merge_group:
-  # Runs here fill the caches that pull requests read.
-  push:
-    branches: [{branch}]
-permissions:
-  contents: read
-  pull-requests: write
-# A new commit ends the run of the one before it, whose replies are kept.
-concurrency:
-  group: gate-${{{{ github.event.pull_request.number || github.sha }}}}
-  cancel-in-progress: true
-jobs:
-  gate:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v7
-        with:
-          persist-credentials: false
-      - uses: {action}
-"""
 
 
 def init(named: Found | None, model: str | None, action: str | None) -> Iterator[str]:
@@ -52,13 +25,17 @@ def init(named: Found | None, model: str | None, action: str | None) -> Iterator
     found = named or next(iter(find_agents(Path.cwd())), None)
     model = model or (found and found.model) or None
     top = Path(ask_git(Path(), "rev-parse", "--show-toplevel") or ".").resolve()
-    action = action or _own_action() or PLACEHOLDER
+    action = action or own_action() or PLACEHOLDER
     if not re.fullmatch(r"[\w./@-]+", action):
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
     config = _config(found, model)
     parse_settings(config, "--agent or --model", {})
     dataset, workflow = Path("regression-dataset.jsonl"), top / ".github/workflows/gate.yml"
-    files = {CONFIG: config, dataset: json.dumps(_FIRST_CASE) + "\n", workflow: _workflow(top, found, action)}
+    files = {
+        CONFIG: config,
+        dataset: json.dumps(_FIRST_CASE) + "\n",
+        workflow: workflow_text(top, found, action),
+    }
     kept = {path for path in files if path.exists()}
     for path, text in files.items():
         shown = path.relative_to(top) if path.is_absolute() else path
@@ -105,42 +82,6 @@ def _config(found: Found | None, model: str | None) -> str:
         )
     local = model and not _HOSTED.match(model)
     return f"{found.key} = {_toml(found.value)}\n" + (f"model = {_toml(model)}\n" if local else "")
-
-
-def _workflow(top: Path, found: Found | None, action: str) -> str:
-    remote = ask_git(Path(), "symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
-    branches = ask_git(Path(), "branch", "--format=%(refname:short)").split()
-    branch = remote or ("master" if "master" in branches and "main" not in branches else "main")
-    inputs = {}
-    if Path.cwd().resolve() != top:
-        inputs["working-directory"] = Path.cwd().resolve().relative_to(top).as_posix()
-    if found and found.key == "agent_cmd":
-        inputs["runtime"] = "runner"
-    if found and (setup := next((command for name, command in _SETUPS if Path(name).exists()), None)):
-        inputs["setup"] = setup
-    lines = ["        with:\n", *(f"          {key}: {json.dumps(value)}\n" for key, value in inputs.items())]
-    return _WORKFLOW.format(branch=json.dumps(branch), action=action) + "".join(lines if inputs else [])
-
-
-_SETUPS = (
-    ("requirements.txt", "pip install -r requirements.txt"),
-    ("pyproject.toml", "pip install -e ."),
-    ("package-lock.json", "npm ci"),
-)
-
-
-def _own_action() -> str | None:
-    """The GitHub repository that this copy of the gate was installed from, which also holds the action."""
-    origin = json.loads(distribution("agent-regression-gate").read_text("direct_url.json") or "{}")
-    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
-    if url.startswith("file:"):
-        clone = unquote(urlsplit(url).path)
-        url, commit = (
-            ask_git(Path(clone), "remote", "get-url", "origin"),
-            ask_git(Path(clone), "rev-parse", "@{upstream}"),
-        )
-    hosted = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$", url)
-    return f"{hosted[1]}@{commit or 'main'}" if hosted else None
 
 
 def _toml(text: str | None) -> str:

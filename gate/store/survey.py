@@ -22,6 +22,7 @@ _MODEL = re.compile(
 _ADDRESS_VARIABLE = re.compile(rb"(OLLAMA|OPENAI|ANTHROPIC)_(HOST|BASE_URL|API_BASE|API_URL)")
 _NEEDED = re.compile(rb"""environ\[["'](\w+)["']\](?!\s*=[^=])""")
 _PROVIDED = re.compile(r"(OLLAMA|OPENAI|ANTHROPIC|GATE)_")
+_PYTHON = re.compile(rb"""(?m)^(?:(?:requires-)?python\s*=\s*["'][>=~^\s]*)?3\.(\d+)""")
 _MOST_FILES = 2000
 
 
@@ -43,6 +44,13 @@ def find_agents(root: Path) -> list[Found]:
         entry for path in islice(_sources(root, ".py"), _MOST_FILES) for entry in _functions(root, path)
     ]
     return [found for _, found in sorted(ranked, key=lambda entry: entry[0])] + list(_scripts(root))
+
+
+def pinned_python(root: Path) -> int | None:
+    """The minor version of the least Python 3 that the project runs on, where it says."""
+    files = (root / name for name in (".python-version", "pyproject.toml"))
+    found = (_PYTHON.search(path.read_bytes()) for path in files if path.is_file())
+    return next((int(each[1]) for each in found if each), None)
 
 
 def _sources(root: Path, *endings: str) -> Iterator[Path]:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import yaml
 
@@ -32,6 +34,52 @@ def test_what_it_writes_runs_as_it_is(project):
     workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
     step = {"uses": "o/r@v1", "with": {"setup": "pip install -r requirements.txt"}}
     assert workflow["jobs"]["gate"]["steps"][1] == step
+
+
+@pytest.mark.parametrize(
+    ("agent", "files", "tool"),
+    [
+        ("agent.py", ["pyproject.toml", "uv.lock", "package-lock.json"], "uv export"),
+        ("agent.py", ["pyproject.toml", "poetry.lock"], "poetry install"),
+        ("agent.mjs", ["pyproject.toml", "package.json", "package-lock.json"], "npm ci"),
+    ],
+)
+def test_the_workflow_installs_from_the_agents_own_lock_file(project, agent, files, tool):
+    for name in (agent, *files):
+        project.write(name, AGENT)
+    project.gate("init")
+    workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
+    assert tool in workflow["jobs"]["gate"]["steps"][1]["with"]["setup"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "versions"),
+    [
+        (".python-version", "3.13.1", ["3.13"]),
+        ("pyproject.toml", '[project]\nversion = "3.14.0"\nrequires-python = ">= 3.12, <4"', ["3.12"]),
+        ("pyproject.toml", '[tool.poetry.dependencies]\npython = "^3.12"', ["3.12"]),
+        ("pyproject.toml", '[project]\nrequires-python = ">=3.9"', []),
+    ],
+)
+def test_an_agent_that_needs_a_newer_python_than_the_images_gets_it(project, name, text, versions):
+    project.write("agent.py", AGENT)
+    project.write(name, text)
+    project.gate("init")
+    workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
+    _, *pythons, gate = workflow["jobs"]["gate"]["steps"]
+    assert [step["with"]["python-version"] for step in pythons] == versions
+    assert gate.get("with", {}).get("runtime") == ("runner" if versions else None)
+
+
+def test_it_works_when_the_gate_was_installed_from_a_wheel(project, tmp_path):
+    record = tmp_path / "site/agent_regression_gate-1.dist-info"
+    record.mkdir(parents=True)
+    (record / "METADATA").write_text("Name: agent-regression-gate\nVersion: 1")
+    (tmp_path / "gate.whl").touch()
+    (record / "direct_url.json").write_text(json.dumps({"url": (tmp_path / "gate.whl").as_uri()}))
+    ran = project.gate("init", env={"PYTHONPATH": str(record.parent)})
+    assert ran.code == 0
+    assert "replace OWNER" in ran.stdout
 
 
 def test_with_no_agent_it_describes_a_built_in_one(project):
