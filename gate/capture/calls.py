@@ -41,7 +41,7 @@ def converse(job: dict[str, Any], load: Callable[[str], Callable[..., Any]]) -> 
     function = load(job["function"]) if "function" in job else _line_by_line(job["command"])
     finish, turn = _Finisher(), job
     while True:
-        value = _unwrapped(finish(function(*turn["args"], **turn.get("kwargs", {}))))
+        value = unwrapped(finish(function(*turn["args"], **turn.get("kwargs", {}))))
         if value is None or not turn.get("more"):
             return value
         turn = _next_turn(value)
@@ -58,18 +58,18 @@ class _Finisher:
 
             self.loop = self.loop or asyncio.new_event_loop()
             return self.loop.run_until_complete(_awaited(value))
-        return _joined(list(value)) if inspect.isgenerator(value) else value
+        return joined(list(value)) if inspect.isgenerator(value) else value
 
 
 async def _awaited(value: Any) -> Any:
-    return _joined([part async for part in value]) if inspect.isasyncgen(value) else await value
+    return joined([part async for part in value]) if inspect.isasyncgen(value) else await value
 
 
-def _joined(parts: list[Any]) -> Any:
+def joined(parts: list[Any]) -> Any:
     return "".join(parts) if all(isinstance(part, str) for part in parts) else parts
 
 
-def _unwrapped(value: Any) -> Any:
+def unwrapped(value: Any) -> Any:
     """The answer inside a result object of Pydantic AI, the OpenAI Agents SDK or Agent Framework."""
     for mark, field in (("all_messages", "output"), ("new_items", "final_output"), ("messages", "text")):
         if hasattr(value, mark) and hasattr(value, field):

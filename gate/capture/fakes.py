@@ -31,7 +31,7 @@ def fake(function: Any = None, /, *, name: str | None = None) -> Any:
 
     @functools.wraps(function)
     def faked(*args: Any, **kwargs: Any) -> Any:
-        return _ask(url, name or function.__name__, _named(function, args, kwargs))
+        return _ask(url, name or function.__name__, named_arguments(function, args, kwargs))
 
     @functools.wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
@@ -40,7 +40,7 @@ def fake(function: Any = None, /, *, name: str | None = None) -> Any:
     return awaited if inspect.iscoroutinefunction(function) else faked
 
 
-def _named(function: Callable[..., Any], args: Any, kwargs: Any) -> dict[str, Any]:
+def named_arguments(function: Callable[..., Any], args: Any, kwargs: Any) -> dict[str, Any]:
     bound = inspect.signature(function).bind(*args, **kwargs)
     named: dict[str, Any] = {}
     for name, value in bound.arguments.items():

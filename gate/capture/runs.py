@@ -11,9 +11,9 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from gate.capture.calls import _unwrapped
+from gate.capture.calls import unwrapped
 from gate.capture.log import append, keep_history, opinion, snapshot, survived, text_of
-from gate.capture.shapes import ANSWER_KEYS, as_messages, last_question, part_types, words
+from gate.capture.shapes import as_messages, last_question, part_types, stated_answer, words
 
 _UNMARKED = "no tool is marked with @tool or @fake, and the agent returned no list of messages"
 _EARLY = "the function returned a stream or a coroutine. Put @traced on the function that does the work"
@@ -89,7 +89,7 @@ class Run:
 
         seconds = self.clock()
         early = unfinished(self.answer)
-        asked, value = snapshot(self.input), None if early else snapshot(_unwrapped(self.answer))
+        asked, value = snapshot(self.input), None if early else snapshot(unwrapped(self.answer))
         given = as_messages(asked) or []
         question = words(given[at]) if (at := last_question(given)) >= 0 else asked
         returned = as_messages(value) or []
@@ -161,9 +161,9 @@ def _first_new(messages: list[dict[str, Any]], question: Any) -> int:
 
 def _answer(value: Any, new: list[dict[str, Any]] | None) -> str | None:
     if new is not None:
-        stated = [value[key] for key in ANSWER_KEYS if isinstance(value, dict) and value.get(key) is not None]
-        replies = [words(message) for message in new if message["role"] == "assistant"]
-        value = stated[0] if stated else replies[-1] if replies else None
+        value = stated_answer(value)
+        if value is None:
+            value = next((words(message) for message in new[::-1] if message["role"] == "assistant"), None)
     elif (one := as_messages([value])) and one[0]["role"] == "assistant":
         value = words(one[0])
     return _name(value)

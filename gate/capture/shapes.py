@@ -8,7 +8,7 @@ from typing import Any
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 # Where a state that holds messages keeps its answer, if not in the last of them.
-ANSWER_KEYS = ("structured_response", "answer", "output")
+_ANSWER_KEYS = ("structured_response", "answer", "output")
 
 
 def as_messages(value: Any) -> list[dict[str, Any]] | None:
@@ -19,6 +19,11 @@ def as_messages(value: Any) -> list[dict[str, Any]] | None:
     messages = [_openai_style(item) for item in listed]
     # A list of people with roles is an answer, not a conversation.
     return messages if messages and all(map(_is_message, messages)) else None
+
+
+def stated_answer(state: Any) -> Any:
+    keys = _ANSWER_KEYS if isinstance(state, dict) else ()
+    return next((state[key] for key in keys if state.get(key) is not None), None)
 
 
 def last_question(messages: list[dict[str, Any]]) -> int:

@@ -86,7 +86,7 @@ def _call(name: str, function: Any, args: Any, kwargs: Any) -> Iterator[Callable
         return
     step: dict[str, Any] = {"kind": "tool", "name": name, "start": run.clock()}
     with survived("read a tool's arguments"):
-        named = fakes._named(function, args, kwargs)
+        named = fakes.named_arguments(function, args, kwargs)
         step["args"] = snapshot({k: v for k, v in named.items() if type(v).__name__ not in _INJECTED})
     run.steps.append(step)
 

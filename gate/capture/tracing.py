@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, cast, overload
 
-from gate.capture.calls import _joined
-from gate.capture.fakes import Function, _named
+from gate.capture.calls import joined
+from gate.capture.fakes import Function, named_arguments
 from gate.capture.log import log_path, snapshot, survived
 from gate.capture.runs import Run, active, open_runs
 from gate.capture.shapes import as_messages
@@ -93,7 +93,7 @@ class Tracer:
                 asked, run.user, run.conversation = self._given
                 run.input = snapshot(asked)
                 if call:
-                    _read_call(run, _named(*call))
+                    _read_call(run, named_arguments(*call))
         try:
             yield run, outer or run
         except BaseException as error:
@@ -170,7 +170,7 @@ def _streamed(run: Run) -> Iterator[list[Any]]:
     try:
         yield parts
     finally:
-        _answered(run, _joined(parts) if parts else None)
+        _answered(run, joined(parts) if parts else None)
 
 
 def _read_call(run: Run, named: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate.capture.shapes import ANSWER_KEYS, as_messages
+from gate.capture.shapes import as_messages, stated_answer
 from gate.records.messages import read_content, read_message
 from gate.records.text import as_text
 
@@ -31,9 +31,10 @@ def read_returned(value: Any, sent: list[Raw]) -> Returned:
             read_content(one.get("content")) if one.get("role") == "assistant" else as_text(value)
         )
     given = _given(messages, sent)
-    stated = [value[key] for key in ANSWER_KEYS if isinstance(value, dict) and value.get(key) is not None]
+    if (stated := stated_answer(value)) is not None:
+        return Returned(as_text(stated), messages, given)
     replies = [read_content(m.get("content")) for m in messages[given:] if m["role"] == "assistant"]
-    return Returned(as_text(stated[0]) if stated else replies[-1] if replies else "", messages, given)
+    return Returned(replies[-1] if replies else "", messages, given)
 
 
 def _given(messages: list[Raw], sent: list[Raw]) -> int:
