@@ -152,13 +152,13 @@ def json_object(line: str) -> dict[str, Any]:
 
 def json_document(text: str, name: str, foreign: bool = False) -> Any:
     """A file that is one value. Another tool's, a `foreign` one, may hold NaN and half an emoji."""
-    decode = _lenient if foreign else _strict
+    decode = foreign_json if foreign else _strict
     try:
         return decode(text)
     except json.JSONDecodeError as error:
         refuse(name, [Problem(error.lineno, _syntax(error, "file"))])
     except BadKey as error:
-        refuse(name, [Problem(_line_of_repeat(text, error.key), str(error))])
+        refuse(name, [Problem(line_of_repeat(text, error.key), str(error))])
     except ValueError as error:
         raise BadInput(f"{name}: {error}") from None
 
@@ -171,7 +171,7 @@ def is_json_lines(text: str) -> bool:
     return not first[1].startswith((",", "}", "]"))
 
 
-def _line_of_repeat(text: str, key: str) -> int:
+def line_of_repeat(text: str, key: str) -> int:
     """The decoder gives no position, so this looks for the shortest start of the text that it refuses."""
 
     def repeats(length: int) -> bool:
@@ -194,13 +194,13 @@ def _syntax(error: json.JSONDecodeError, unit: str) -> str:
     return f"not valid JSON at column {error.colno}: {error.msg}"
 
 
-def _decode(decoder: json.JSONDecoder, text: str) -> Any:
+def _decode(decoder: json.JSONDecoder, text: str, depth: int = MAX_DEPTH) -> Any:
     try:
         value = decoder.decode(text)
+        if text.count("{") + text.count("[") > depth and deeper(value, depth):
+            raise RecursionError
     except RecursionError:
-        raise ValueError(DEEP) from None
-    if text.count("{") + text.count("[") > MAX_DEPTH and deeper(value, MAX_DEPTH):
-        raise ValueError(DEEP)
+        raise ValueError(f"nested more than {depth} levels deep") from None
     return value
 
 
@@ -214,8 +214,9 @@ def _strict(text: str) -> Any:
     return value
 
 
-def _lenient(text: str) -> Any:
-    value = _decode(_LENIENT, text)
+def foreign_json(text: str, depth: int = MAX_DEPTH) -> Any:
+    """Another program's JSON. Raises BadKey for a repeated key."""
+    value = _decode(_LENIENT, text, depth)
     return load_json(text) if "\\ud" in text or "\\uD" in text else value
 
 
