@@ -1,1 +1,1 @@
-"""The event, the pull request comment and the job's outputs."""
+"""The event, the pull request comment and the job's token."""

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
 import requests
+
+from gate.records.text import quote
 
 # GitHub itself gives up on a request after 10 seconds.
 TIMEOUT_SECONDS = 15
@@ -35,6 +38,7 @@ class Api(requests.Session):
     def __init__(self, url: str, token: str) -> None:
         super().__init__()
         self.url = url
+        # No API version is named: a pinned action outlives any, and a retired one is answered with 410.
         self.headers.update({"Accept": "application/vnd.github+json", "User-Agent": "agent-regression-gate"})
 
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -58,6 +62,9 @@ class Api(requests.Session):
             raise Unavailable(f"{reason}, a rate limit", wait)
         if response.status_code >= 500:
             raise Unavailable(reason)
+        # A locked conversation and a lack of permission differ only in this.
+        with suppress(ValueError, LookupError, TypeError):
+            reason += f", {quote(response.json()['message'])}"
         raise Refused(response.status_code, reason)
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:

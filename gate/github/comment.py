@@ -36,8 +36,6 @@ class _Posted(NamedTuple):
 
 def post_comment(context: Context, name: str, body: str) -> str | None:
     """Create or update the comment. Returns None, or why it was not posted and what to do. Never raises."""
-    if context.pull_request is None:
-        return "No comment was posted: this run is not for a pull request. Trigger it on `pull_request`."
     try:
         return _exchange(context, lambda api: _post(api, context, name, body))
     except Outage as outage:
@@ -52,7 +50,9 @@ def post_for(origin: Origin, context: Context, name: str, body: str) -> str | No
         if not numbers:
             return f"No comment was posted: no open pull request is at {origin.head_sha[:7]} any more."
         if len(numbers) > 1:
-            return "No comment was posted: several pull requests share this branch, and the event names none."
+            return (
+                "No comment was posted: several pull requests are open from this branch. Close all but one."
+            )
         update = {"pull_request": numbers[0], "head_sha": origin.head_sha, "run_id": origin.id}
         return _post(api, context.model_copy(update=update), name, body)
 
@@ -66,7 +66,8 @@ def _exchange(context: Context, post: Callable[[Api], str | None]) -> str | None
         with Api(context.api_url, context.token) as api:
             return _patiently(api, post)
     except Refused as error:
-        problem = f"{error}. {_ADVICE.get(error.status, 'Read report.md instead.')}"
+        advice = _ADVICE.get(error.status, "Read report.md instead.")
+        problem = f"{error}. {'Unlock the conversation.' if 'is locked' in str(error) else advice}"
     except Unavailable as error:
         problem = f"{error}. Run the job again later."
     except Exception as error:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -70,9 +71,16 @@ def read_context(env: Mapping[str, str]) -> Context | None:
     # Codespaces set GITHUB_REPOSITORY too, but describe no event.
     if not env.get("GITHUB_REPOSITORY") or not (env.get("GITHUB_EVENT_PATH") or env.get("GITHUB_REF")):
         return None
+    if env.get("GITHUB_EVENT_NAME") == "pull_request_target":
+        raise BadInput(
+            "On `pull_request_target` the checkout is the default branch, so any change would pass; "
+            "checking the change out would run it with your secrets. Trigger the gate on `pull_request`, "
+            "and comment on forks with `gate comment`."
+        )
     path = env.get("GITHUB_EVENT_PATH")
     try:
-        return _context(env, _Event.model_validate_json(Path(path).read_bytes()) if path else _Event())
+        context = _context(env, _Event.model_validate_json(Path(path).read_bytes()) if path else _Event())
+        return context if env.get("GITHUB_RUN_ATTEMPT", "1") == "1" else _with_todays_labels(context)
     except OSError as error:
         problem = f"{path}: {error.strerror}"
     except ValidationError as error:
@@ -82,6 +90,19 @@ def read_context(env: Mapping[str, str]) -> Context | None:
         f"Cannot read the GitHub event ({problem}). Point GITHUB_EVENT_PATH at the event's JSON file, "
         "or unset GITHUB_REPOSITORY to run without GitHub."
     )
+
+
+def _with_todays_labels(context: Context) -> Context:
+    """A re-run is given the first attempt's event, and a label may have come or gone since."""
+    from gate.github.api import Api, Refused, Unavailable
+
+    if context.pull_request and context.token:
+        # Whoever can re-run can also label, so falling back on the event grants nothing new.
+        with suppress(Refused, Unavailable, ValueError), Api(context.api_url, context.token) as api:
+            answer = api.call("GET", f"/repos/{context.repository}/pulls/{context.pull_request}")
+            labels = _PullRequest.model_validate_json(answer.content).labels
+            return context.model_copy(update={"labels": tuple(label.name for label in labels)})
+    return context
 
 
 def _context(env: Mapping[str, str], event: _Event) -> Context:

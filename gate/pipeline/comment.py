@@ -29,12 +29,12 @@ def comment(folder: Path, name: str) -> None:
         say(post_for(origin, context, name, body) or "The comment is posted.")
 
     try:
-        result = runs.read_uploaded(folder)
+        result = _vetted(runs.read_uploaded(folder), origin, name)
     except BadInput:
         # An earlier commit's green must not stand.
-        post(Result(verdict="undecided", name=name, error="The run left no readable result. See its log."))
+        post(Result(verdict="undecided", name=name, error="The run left no usable result. See its log."))
         raise
-    post(_vetted(result, origin, name))
+    post(result)
 
 
 def _vetted(result: Result, origin: Origin, name: str) -> Result:

@@ -1,4 +1,4 @@
-"""A loopback stand-in for GitHub's comment API: tokens, paging, the size limit and injected faults.
+"""A loopback stand-in for GitHub's comment API: tokens, paging, limits, refusals and injected faults.
 
 with FakeGitHub() as github:
     run_the_gate(env=github.env(tmp_path))
@@ -9,9 +9,10 @@ import itertools
 import json
 import re
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 REPOSITORY = "acme/shop"
 PULL_REQUEST = 7
@@ -27,8 +28,15 @@ USER_LINKS = (
     *("avatar", "events", "followers", "following", "gists", "html", "organizations"),
     *("received_events", "repos", "starred", "subscriptions"),
 )
-FORBIDDEN = (403, {"message": "Resource not accessible by integration"}, {})
-NOT_FOUND = (404, {"message": "Not Found"}, {})
+
+
+def refusal(status, message, **more):
+    body = {"message": message, "documentation_url": "https://docs.github.com/rest", "status": str(status)}
+    return status, body | more, {}
+
+
+FORBIDDEN = refusal(403, "Resource not accessible by integration")
+NOT_FOUND = refusal(404, "Not Found")
 
 
 @dataclass
@@ -43,13 +51,16 @@ class Fault:
 
 
 class FakeGitHub(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, enterprise_server=False):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.rest, self.graphql = ("/api/v3", "/api/graphql") if enterprise_server else ("", "/graphql")
+        self.url = f"http://127.0.0.1:{self.server_port}{self.rest}"
         self.comments = []
         self.requests = []
         self.faults = []
-        self.head = HEAD
+        self.head, self.branch, self.labels, self.locked = HEAD, "change", [], False
+        # Each open pull request, with the repository of its branch.
+        self.forks = {PULL_REQUEST: "fork/shop"}
         self.lock = threading.Lock()
         self.ids = itertools.count(1)
 
@@ -97,36 +108,51 @@ class FakeGitHub(ThreadingHTTPServer):
     def route(self, method, target, token, payload):
         url, login = urlsplit(target), LOGINS.get(token)
         if login is None:
-            return 401, {"message": "Bad credentials"}, {}
-        if url.path == "/user":
-            return FORBIDDEN if login.endswith("[bot]") else (200, {"login": login}, {})
-        if url.path == "/graphql":
+            return refusal(401, "Bad credentials")
+        if url.path == self.graphql:
             return 200, {"data": {"viewer": {"login": login}}}, {}
-        if url.path == f"/repos/{REPOSITORY}/pulls/{PULL_REQUEST}":
-            return 200, {"number": PULL_REQUEST, "head": {"sha": self.head}}, {}
-        if url.path == f"/repos/{REPOSITORY}/pulls":
-            head = {"sha": self.head, "ref": "change", "repo": {"full_name": "fork/shop"}}
-            return 200, [{"number": PULL_REQUEST, "head": head}], {}
-        found = re.fullmatch(
-            rf"/repos/{REPOSITORY}/issues/(?:{PULL_REQUEST}/comments|comments/(\d+))", url.path
-        )
+        if url.path == f"{self.rest}/user":
+            return FORBIDDEN if login.endswith("[bot]") else (200, {"login": login}, {})
+        path, query = url.path.removeprefix(f"{self.rest}/repos/{REPOSITORY}/"), dict(parse_qsl(url.query))
+        if path == f"pulls/{PULL_REQUEST}":
+            return 200, self.pull(PULL_REQUEST), {}
+        if path == "pulls":
+            pulls = map(self.pull, self.forks)
+            return self.page(
+                path, query, [p for p in pulls if query.get("head") in (None, p["head"]["label"])]
+            )
+        found = re.fullmatch(rf"issues/(?:{PULL_REQUEST}/comments|comments/(\d+))", path)
         if not found:
             return NOT_FOUND
         if method == "GET":
-            return self.page(url)
+            return self.page(path, query, self.comments)
         return FORBIDDEN if token == "read-only-token" else self.write(method, found[1], login, payload)
 
-    def page(self, url):
-        query = dict(parse_qsl(url.query))
+    def pull(self, number):
+        fork = self.forks[number]
+        head = {"sha": self.head, "ref": self.branch, "repo": {"full_name": fork}}
+        head["label"] = f"{fork.partition('/')[0]}:{self.branch}"
+        return {"number": number, "head": head, "labels": [{"name": name} for name in self.labels]}
+
+    def page(self, path, query, items):
         size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
-        link = {"Link": f'<{self.url}{url.path}?per_page={size}&page={page + 1}>; rel="next"'}
-        more = len(self.comments) > page * size
-        return 200, self.comments[(page - 1) * size : page * size], link if more else {}
+        last = -(-len(items) // size)
+        pages = {"prev": page - 1, "first": 1} if page > 1 else {}
+        pages |= {"next": page + 1, "last": last} if page < last else {}
+        # A link names the repository by its id.
+        links = ", ".join(
+            f'<{self.url}/repositories/1/{path}?{urlencode(query | {"page": number})}>; rel="{name}"'
+            for name, number in pages.items()
+        )
+        return 200, items[(page - 1) * size : page * size], {"Link": links} if links else {}
 
     def write(self, method, comment_id, login, payload):
-        if method != "DELETE" and not 0 < len(payload["body"]) <= MAX_BODY:
-            errors = [{"field": "body", "code": "custom"}]
-            return 422, {"message": "Validation Failed", "documentation_url": self.url, "errors": errors}, {}
+        if method != "DELETE" and len(payload["body"]) > MAX_BODY:
+            error = {"resource": "IssueComment", "field": "body", "code": "custom"}
+            error["message"] = f"Body is too long (maximum is {MAX_BODY} characters)"
+            return refusal(422, "Validation Failed", errors=[error])
+        if method == "POST" and self.locked:
+            return refusal(403, "Unable to create comment because issue is locked.")
         if method == "POST":
             return 201, self.add_comment(payload["body"], login), {}
         comment = next((comment for comment in self.comments if str(comment["id"]) == comment_id), None)
@@ -151,9 +177,12 @@ class Handler(BaseHTTPRequestHandler):
         if status == 0:
             return
         self.send_response(status)
+        # On every answer, refusals too, so their presence is no sign of a rate limit.
+        limits = {"X-RateLimit-Remaining": 999, "X-RateLimit-Reset": int(time.time()) + 3600}
         for name, value in {
             "Content-Type": "application/json",
             "Content-Length": len(data),
+            **limits,
             **headers,
         }.items():
             self.send_header(name, str(value))

@@ -130,7 +130,6 @@ def test_a_long_rate_limit_is_not_waited_for(github):
         ({"token": "expired"}, "GITHUB_TOKEN is valid"),
         ({"token": None}, "GITHUB_TOKEN is not set"),
         ({"token": "s3cret\nmore"}, "Check GITHUB_API_URL and GITHUB_TOKEN"),
-        ({"pull_request": None}, "not for a pull request"),
     ],
 )
 def test_a_refusal_says_what_to_do(github, changes, advice):
@@ -138,6 +137,18 @@ def test_a_refusal_says_what_to_do(github, changes, advice):
     assert advice in problem
     assert "s3cret" not in problem
     assert github.comments == []
+
+
+def test_a_locked_conversation_is_not_blamed_on_permissions(github):
+    github.locked = True
+    assert post(github, "red").endswith('issue is locked.". Unlock the conversation.')
+
+
+def test_on_enterprise_server_an_app_finds_its_own_comment():
+    with FakeGitHub(enterprise_server=True) as github:
+        for body in ("red", "green"):
+            assert post(github, body, token="app-token") is None
+        assert shown(github) == ["green"]
 
 
 def test_an_answer_that_is_not_githubs_does_not_raise(github):

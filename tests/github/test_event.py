@@ -4,6 +4,7 @@ import pytest
 
 from gate.errors import BadInput
 from gate.github.event import Context, read_context
+from tests.fakes.github import FakeGitHub, Fault
 
 HEAD, BASE, MERGE = "a" * 40, "b" * 40, "c" * 40
 
@@ -32,7 +33,7 @@ def test_a_pull_request(read):
         GITHUB_API_URL="https://git.example/api/v3/",
         GITHUB_SERVER_URL="https://git.example",
         GITHUB_RUN_ID="12",
-        GITHUB_RUN_ATTEMPT="2",
+        GITHUB_RUN_ATTEMPT="1",
         GITHUB_TOKEN="s3cret\n",
     )
     assert context == Context(
@@ -84,3 +85,26 @@ def test_events_without_a_pull_request(read, event, head, base):
 def test_a_broken_event_names_its_cause(read, event, env, cause):
     with pytest.raises(BadInput, match=cause):
         read(event, **env)
+
+
+def test_pull_request_target_is_refused_since_its_checkout_is_not_the_change(read):
+    with pytest.raises(BadInput, match="Trigger the gate on `pull_request`"):
+        read({"number": 7}, GITHUB_EVENT_NAME="pull_request_target")
+
+
+@pytest.mark.parametrize(
+    ("attempt", "faults", "label"),
+    [
+        ("1", [], "then"),
+        ("2", [], "now"),
+        ("2", [Fault("GET", 503)], "then"),
+        ("2", [Fault("GET", 403)], "then"),
+        ("2", [Fault("GET", 200, body="a proxy's login page")], "then"),
+    ],
+)
+def test_a_re_run_asks_for_the_labels_as_they_are_now(read, attempt, faults, label):
+    with FakeGitHub() as github:
+        github.labels, github.faults = ["now"], list(faults)
+        env = {"GITHUB_API_URL": github.url, "GITHUB_TOKEN": "read-only-token", "GITHUB_RUN_ATTEMPT": attempt}
+        context = read({"pull_request": {"number": 7, "labels": [{"name": "then"}]}}, **env)
+    assert context.labels == (label,)

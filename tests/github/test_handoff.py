@@ -2,7 +2,6 @@
 
 import json
 import os
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -15,23 +14,11 @@ RED = Result(verdict="regression", cases=[red("a")], commit="f" * 40, run_url="h
 GREEN = Result(verdict="pass", cases=[passing("a")])
 
 
-class Forks(FakeGitHub):
-    """Also lists pull requests. Another fork of the same owner has the same commit, on the same branch."""
-
-    def route(self, method, target, token, payload):
-        url = urlsplit(target)
-        if url.path != f"/repos/{REPOSITORY}/pulls":
-            return super().route(method, target, token, payload)
-        pulls = [
-            {"number": number, "head": {"sha": self.head, "ref": "fix/a&b", "repo": {"full_name": fork}}}
-            for number, fork in ((99, "fork/other"), (PULL_REQUEST, "fork/shop"))
-        ]
-        return 200, pulls if parse_qs(url.query)["head"] == ["fork:fix/a&b"] else [], {}
-
-
 @pytest.fixture
 def github():
-    with Forks() as server:
+    with FakeGitHub() as server:
+        # Another fork of the same owner has the same commit, on the same branch.
+        server.branch, server.forks = "fix/a&b", {99: "fork/other", PULL_REQUEST: "fork/shop"}
         yield server
 
 
@@ -98,9 +85,17 @@ def test_an_unusable_artifact_is_undecided(comment, github, project, kind):
 
 def test_the_artifact_cannot_choose_which_comment_it_writes(comment, github):
     nightly = GREEN.model_copy(update={"name": "nightly"})
-    assert (comment(nightly).code, github.comments) == (2, [])
+    comment(GREEN)
+    assert comment(nightly).code == 2
+    assert body(github).startswith("### ⚠️ Undecided") and "nightly" not in body(github)
     assert comment(nightly, "--name", "nightly").code == 0
-    assert "`nightly`" in body(github)
+    assert "`nightly`" in github.comments[1]["body"]
+
+
+def test_two_pull_requests_from_one_branch_get_no_guess(comment, github):
+    github.forks[8] = "fork/shop"
+    assert "Close all but one" in comment(RED).stderr
+    assert github.comments == []
 
 
 def test_exit_codes_tell_of_the_comment(comment, github, project):
