@@ -1,5 +1,6 @@
 """The pull request comment. Every string and number of the result is untrusted."""
 
+from textwrap import wrap
 from typing import get_args
 from urllib.parse import quote
 
@@ -44,12 +45,17 @@ def _warnings(result: Result) -> list[str]:
     if result.drift:
         parts.append(f"**{words.DRIFT}**\n{_bullets(result.drift)}")
     if result.error:
-        lines = result.error.splitlines()
-        # A traceback says most at its end.
-        parts.append(block(lines if len(lines) <= 7 else [*lines[:3], "…", *lines[-3:]]))
+        parts.append(_error(result.error))
     if result.notes:
         parts.append(f"**Notes**\n{_bullets(result.notes, 2 * _LIST_BYTES)}")
     return parts
+
+
+def _error(error: str) -> str:
+    """Both ends are kept, and wrapped: a message ends in what to do next, and a traceback in its cause."""
+    text = error if len(error) <= 1_400 else f"{error[:700]}…\n…{error[-700:]}"
+    lines = [part for line in text.splitlines() for part in wrap(line, 100, break_on_hyphens=False)]
+    return block(lines if len(lines) <= 16 else [*lines[:7], "…", *lines[-7:]])
 
 
 def _bullets(texts: list[str], room: int = _LIST_BYTES) -> str:

@@ -28,7 +28,7 @@ _MOST_ALIKE = 5
 def plain(text: str) -> str:
     """Text that can neither drive a terminal nor issue a command to a CI runner."""
     text = words.visible(text)
-    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", re.sub(r"##(?=(vso)?\[)", "## ", text))
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", re.sub(r"##(?=(vso)?\[)", "## ", text))
 
 
 def terminal(result: Result) -> str:
@@ -49,7 +49,7 @@ def terminal(result: Result) -> str:
 
 
 def checked(cases: int, base: str | None, weakenings: list[Weakening], allowed: bool) -> str:
-    grown = base and not any(weakening.breaks for weakening in weakenings)
+    grown = not any(weakening.breaks for weakening in weakenings)
     kept = f" Every record of {base[:12]} is still there." if base and grown else ""
     return "\n\n".join(
         [*_weakenings(weakenings, allowed), f"The dataset is valid: {count(cases, 'case')}.{kept}"]

@@ -10,7 +10,7 @@ from gate.records.results import Change, Result, Status, Weakening
 from gate.records.serving import Model
 from gate.report.gfm import block, code, row
 from gate.report.markdown import MAX_BYTES, markdown
-from gate.report.terminal import terminal
+from gate.report.terminal import plain, terminal
 from tests.report.samples import TAINT, passing, red, results, texts
 
 OUR_TAGS = {"h3", "h4", "p", "strong", "ul", "li", "pre", "code", "details", "summary", "sub", "br"}
@@ -135,3 +135,14 @@ def test_the_terminal_report_of_1000_cases_is_short():
     assert len(text.splitlines()) < 60
     assert text.count("+ Be brief.") == 1
     assert "70 regressed, 900 passing" in text
+
+
+@pytest.mark.parametrize("middle", ["word " * 100, "word " * 10_000, "line\n" * 100])
+def test_a_long_error_keeps_its_cause_and_its_advice(middle):
+    text = markdown(Result(verdict="undecided", error=f"The pull failed: {middle}Retry."))
+    assert "The pull failed" in text and "Retry." in text
+    assert len(text.splitlines()) < 25 and max(map(len, text.splitlines())) <= 100
+
+
+def test_a_log_of_blank_lines_is_made_plain_in_one_pass():
+    assert plain("\n" * 2_000_000 + "x\n \t::error::y").endswith("x\n \t: :error::y")
