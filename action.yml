@@ -189,8 +189,8 @@ runs:
 
     - name: Upload the reports
       if: always() && steps.gate.outputs.upload != ''
-      # A full store changes no verdict, unless the merge needs this shard.
-      continue-on-error: true
+      # A full store changes no verdict. A shard has to fail, or "Re-run failed jobs" would never repeat it.
+      continue-on-error: ${{ !startsWith(steps.plan.outputs.artifact, 'gate-shard-') }}
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: ${{ steps.plan.outputs.artifact }}

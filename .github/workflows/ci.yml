@@ -16,10 +16,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - run: scripts/lint
+      # GitHub sets CI, and with it a missing framework fails its tests.
+      - run: scripts/frameworks
       - run: docker pull debian:bookworm-slim
       - run: |
           tools=$(.ci/tools)

@@ -68,7 +68,7 @@ def publish(result: Result, out: Path, context: Context | None) -> None:
 
 
 def _tell_the_job(body: str, commands: str) -> None:
-    """Our action unsets the variable, and does this itself."""
+    """Our action withholds the variable, and does this itself."""
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         click.echo(commands, nl=False)
         try:

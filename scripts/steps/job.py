@@ -20,7 +20,8 @@ _ONE_A_LINE = {"model": "model", "ollama-url": "ollama-url", "tags": "tag"}
 
 class Job:
     def __init__(self, inputs: str) -> None:
-        self.inputs = {name: str(value or "").strip() for name, value in json.loads(inputs).items()}
+        # The runner takes an input's name in any case, and passes it on as it was typed.
+        self.inputs = {name.lower(): str(value or "").strip() for name, value in json.loads(inputs).items()}
         os.environ["GITHUB_TOKEN"] = self.inputs.pop("github-token")
         self.mode = self._one_of("mode", "run", "merge", "comment")
         self.runtime = self._one_of("runtime", "container", "runner")
@@ -80,8 +81,9 @@ class Job:
     def caches(self) -> list[Cache]:
         if self.mode != "run":
             return []
-        # A shard with no replies of its own yet starts from another run's.
-        prefixes = [f"{self.replies.name}-{self._shard or 'whole'}-", f"{self.replies.name}-"]
+        # GitHub tries every prefix on the pull request before any on the default branch. One that matched
+        # other shards would prefer a neighbour's replies there to this shard's own here.
+        prefixes = [f"{self.replies.name}-{part}-" for part in (self._shard, "whole") if part]
         caches = [Cache("replies", self.replies, ["*"], "*/*", prefixes)]
         if not self._setting("ollama-url"):
             kept = ["models", "ollama-*"]
@@ -93,9 +95,10 @@ class Job:
         return self.inputs[name] or os.environ.get(f"GATE_{key.upper()}") or self._config.get(key)
 
     def _one_of(self, name: str, *choices: str) -> str:
-        if self.inputs[name] not in choices:
-            raise BadInput(f"{name} is {self.inputs[name]!r}. Choose from: {', '.join(choices)}.")
-        return self.inputs[name]
+        """The first is the default, which the runner does not apply to an input that is given but empty."""
+        if (chosen := self.inputs[name] or choices[0]) not in choices:
+            raise BadInput(f"{name} is {chosen!r}. Choose from: {', '.join(choices)}.")
+        return chosen
 
 
 def _config() -> dict[str, Any]:

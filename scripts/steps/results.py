@@ -16,9 +16,6 @@ _FILES = (
     *("report.md", "report.html", "junit.xml", "annotations.txt"),
 )
 _ANNOTATION = re.compile(r"::(error|warning|notice)( [^:]*)?::.*")
-# GitHub's limits for one job's annotations and one step's summary.
-_ANNOTATIONS = 50
-_SUMMARY_BYTES = 1024 * 1024
 
 
 def hand_to_runner(job: Job, started: float) -> object:
@@ -31,12 +28,11 @@ def hand_to_runner(job: Job, started: float) -> object:
     if any(copy.iterdir()):
         set_outputs({"upload": copy, "report-path": job.out})
 
-    lines = filter(_ANNOTATION.fullmatch, _text(copy / "annotations.txt").splitlines())
-    for line in list(lines)[:_ANNOTATIONS]:
+    for line in filter(_ANNOTATION.fullmatch, _text(copy / "annotations.txt").splitlines()):
         # The runner's older syntax counts anywhere in a line.
         print(line.replace("##[", "## ["))
-    with Path(os.environ["GITHUB_STEP_SUMMARY"]).open("ab") as summary:
-        summary.write(_text(copy / "report.md").encode()[:_SUMMARY_BYTES])
+    with Path(os.environ["GITHUB_STEP_SUMMARY"]).open("a", encoding="utf-8") as summary:
+        summary.write(_text(copy / "report.md"))
     try:
         result = json.loads(_text(copy / "result.json"))
         statuses = Counter(case["status"] for case in result["cases"])

@@ -112,6 +112,8 @@ class Runner:
         hand_over_token()
         env = {"OLLAMA_MODELS": str(job.home / "models"), **os.environ}
         env |= {name: str(path) for name, path in _folders(job).items()}
+        # The gate would write the summary too, and it would show twice.
+        del env["GITHUB_STEP_SUMMARY"]
         if job.setup:
             env |= entrypoint.activated(self.setup_folder)
         elif not (env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")):

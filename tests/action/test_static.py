@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import jsonschema
 import pytest
 import requests
+import yaml
 
 from tests.container.tools import missing, tool
 from tests.fakes.github import PULL_REQUEST, REPOSITORY, FakeGitHub
@@ -30,6 +32,25 @@ THREAD, COMMENT = "issues/{issue_number}/comments", "issues/comments/{comment_id
 def test_the_linter_is_content(command):
     done = subprocess.run([tool(command[0]), *command[1:]], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_each_pin_is_the_release_that_its_comment_names():
+    text = "".join(Path(path).read_text() for path in (ROOT / "action.yml", *WORKFLOWS))
+    assert set(re.findall(r"uses: actions/([\w-]+)\S*@(.*)", text)) == {
+        ("cache", "27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5"),
+        ("checkout", "3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"),
+        ("download-artifact", "3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1"),
+        ("upload-artifact", "043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1"),
+    }, "Compare the new release with its stand-in in tests/container/standins, then list it here."
+
+
+def test_only_inputs_that_exist_are_passed():
+    """The runner only warns of an unknown one. The stand-ins declare none that the real actions lack."""
+    for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]:
+        if "uses" in step:
+            name = step["uses"].removeprefix("actions/").partition("@")[0]
+            stand_in = yaml.safe_load((ROOT / "tests/container/standins" / name / "action.yml").read_text())
+            assert step["with"].keys() <= stand_in["inputs"].keys()
 
 
 def test_the_workflow_that_init_writes_is_valid(project):

@@ -128,6 +128,17 @@ def test_a_bad_input_is_named(start, project, tmp_path, given, said):
     assert "s3cret" not in ran.output
 
 
+def test_inputs_arrive_as_the_runner_passes_them(start, project, tmp_path):
+    """Names keep the case that they were typed in, and an empty value does not get the default."""
+    ran = project.finish(start({"Shard": "2/3", "mode": "", "runtime": ""}, "plan"))
+    assert (ran.code, outputs(tmp_path)["artifact"]) == (0, "gate-shard-gate@2-of-3"), ran.output
+
+
+def test_windows_is_refused_by_name(start, project):
+    ran = project.finish(start({}, "plan", RUNNER_OS="Windows"))
+    assert ran.code == 3 and "Set runs-on" in ran.stdout
+
+
 def test_a_cancelled_job_stops_the_gate(start, project, owner, model_is_busy, tmp_path):
     process = start({})
     assert model_is_busy.wait(120)

@@ -56,7 +56,7 @@ class Workflows:
         step = {"id": "gate", "uses": USES, "with": inputs, "env": {"RUNNER_TEMP": str(temp), **env}}
         show = {"if": "always()", "run": 'echo "$ALL" >"$STORE/outputs.json"'}
         show["env"] = {"ALL": "${{ toJSON(steps.gate.outputs) }}"}
-        steps = [step, show] if event else [{"uses": "actions/checkout@v6"}, step, show]
+        steps = [step, show] if event else [{"uses": "actions/checkout@v7"}, step, show]
         trigger = "workflow_run" if event else "pull_request"
         workflow = {"on": trigger, "jobs": {"gate": {"runs-on": "ubuntu-latest", "steps": steps}}}
         (self.folder / "workflow.yml").write_text(yaml.safe_dump(workflow, sort_keys=False))
@@ -101,7 +101,7 @@ def test_green_then_warm_then_red(workflows, project, needs_a_package, ollama, g
     forget_built_images(engine)
     assert workflows.run(inputs) == (0, "pass")
     assert (workflows.outputs["cases"], workflows.outputs["regressed"]) == ("1", "0")
-    assert "Summary - " in workflows.log
+    assert "Summary - " in workflows.log and workflows.log.count("### ✅ Passed") == 1
     [green] = [comment["body"] for comment in github.comments]
     kept, asked = workflows.kept("*"), len(ollama.requests)
     assert [key.split("-")[1] for key in kept if "image" not in key and "venv" not in key] == [
@@ -167,6 +167,25 @@ def test_two_shards_give_one_verdict_and_a_missing_one_none(workflows, project, 
     assert workflows.run({"image": image, "mode": "merge"}) == (0, "pass")
     assert [case["id"] for case in workflows.result()["cases"]] == ["order-status", "second"]
     assert (len(github.comments), len(workflows.kept("replies"))) == (1, 2)
+
+
+def test_a_shard_prefers_its_own_replies_on_main_to_a_neighbours_on_the_pull_request(
+    workflows, project, image, ollama
+):
+    project.dataset(ORDER_CASE, says("second", "TRK-88213"))
+    project.commit()
+    inputs = {"image": image, "ollama-url": ollama.url, "runs": "1"}
+    workflows.run(inputs | {"shard": "2/2"})
+    workflows.run(inputs | {"shard": "1/2"}, CACHE_SCOPE="pull")
+    assert workflows.run(inputs | {"shard": "2/2"}, CACHE_SCOPE="pull") == (0, "pass")
+    assert workflows.result("gate-shard-gate@2-of-2")["cost"]["model_calls"] == 0
+
+
+@pytest.mark.parametrize(("shard", "code"), [("", 0), ("1/1", 1)])
+def test_a_failed_upload_fails_only_a_shard(workflows, project, image, ollama, shard, code):
+    project.commit()
+    inputs = {"image": image, "ollama-url": ollama.url, "runs": "1", "shard": shard}
+    assert workflows.run(inputs, STORE_IS_FULL="1") == (code, "pass")
 
 
 @pytest.mark.model

@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 given, store = json.loads(os.environ["GIVEN"]), Path(os.environ["STORE"])
+SCOPE = os.environ.get("CACHE_SCOPE", "main")
 
 
 def link(*arguments):
@@ -21,8 +23,10 @@ def restore():
     entries = sorted((store / "caches").iterdir(), key=os.path.getmtime, reverse=True)
     # As on GitHub, an entry answers only to the paths that it was saved with.
     entries = [entry for entry in entries if (entry / "path").read_text() == given["path"]]
-    for prefix in [given["key"], *given.get("restore-keys", "").split()]:
-        if entry := next((entry for entry in entries if entry.name.startswith(prefix)), None):
+    # Every key is tried on the pull request before any is on the default branch.
+    for scope, prefix in product((SCOPE, "main"), [given["key"], *given.get("restore-keys", "").split()]):
+        readable = (entry for entry in entries if (entry / "scope").read_text() == scope)
+        if entry := next((entry for entry in readable if entry.name.startswith(prefix)), None):
             for name in json.loads((entry / "names").read_text()):
                 Path(name).parent.mkdir(parents=True, exist_ok=True)
                 link(f"{entry}/files{name}", Path(name).parent)
@@ -39,19 +43,26 @@ def save():
         link("--parents", *names, entry / "files")
         (entry / "names").write_text(json.dumps(names))
         (entry / "path").write_text(given["path"])
+        (entry / "scope").write_text(SCOPE)
 
 
 def upload():
+    if os.environ.get("STORE_IS_FULL"):
+        sys.exit("The artifact store is full.")
     subprocess.run(["rm", "-rf", store / "artifacts" / given["name"]], check=True)
     link(given["path"], store / "artifacts" / given["name"])
 
 
 def download():
-    Path(given["path"]).mkdir(parents=True, exist_ok=True)
-    if given.get("name"):
-        link(f"{store}/artifacts/{given['name']}/.", given["path"])
-    else:
-        link(*(store / "artifacts").glob(given["pattern"]), given["path"])
+    found = list((store / "artifacts").glob(given.get("name") or given["pattern"]))
+    # A pattern may match nothing, and then not even the folder is made.
+    if given.get("name") and not found:
+        sys.exit("Artifact not found.")
+    for artifact in found:
+        # One artifact alone gets no folder of its own.
+        folder = Path(given["path"], artifact.name if len(found) > 1 else "")
+        folder.mkdir(parents=True, exist_ok=True)
+        link(f"{artifact}/.", folder)
 
 
 {"restore": restore, "save": save, "upload": upload, "download": download}[sys.argv[1]]()
