@@ -7,11 +7,11 @@ from typing import Any
 from gate.records.text import quote
 from gate.records.tools import ToolSpec
 
-# Generators add these to every schema, and they constrain nothing.
-_NOISE = ("title", "$schema")
+# These constrain nothing: generators add them, or they tell the transport what to do.
+_NOISE = ("title", "$schema", "$comment", "x-mcp-header")
 _SETS = ("required", "enum", "type")
 # Under these, keys are names or data, not keywords.
-_NAMES = ("properties", "patternProperties", "$defs", "definitions")
+_NAMES = ("properties", "patternProperties", "$defs", "definitions", "dependentRequired", "dependentSchemas")
 _DATA = ("default", "const", "examples")
 _ABSENT = object()
 

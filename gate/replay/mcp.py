@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import os
+import re
 import signal
 import tempfile
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -18,28 +20,49 @@ from gate.records.tools import McpServer, Response, ToolSpec, public
 from gate.replay.headers import Headers
 
 if TYPE_CHECKING:
-    from mcp import Client
+    from mcp import types
 
 # `npx` and `uvx` download a server before they start it.
 _START_SECONDS = 120
 _MOST_PAGES = 1000
+_LOG_BYTES = 4000
+# Bad JSON, a bad request, no such method, and the range that MCP keeps for itself.
+_PROTOCOL_CODES = (-32700, -32600, -32601, *range(-32099, -32019))
+# How each server was last reached. Finding that out can take an old one ten seconds, and each trial connects.
+_worked: dict[tuple[str, Path], str] = {}
 
 
 class ServerDown(Outage):
-    """An MCP server could not be started or reached."""
+    """An MCP server could not be started or reached, or does not keep to the protocol."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Connection:
-    client: "Client"
+    server: McpServer
     headers: Headers
+    # Of the latest POST. The SDK reports a failed one as if the server had sent a JSON-RPC error.
+    status: int = 200
+
+    async def open(self, transport: Any, mode: str, stack: AsyncExitStack) -> None:
+        from mcp import Client
+
+        async with asyncio.timeout(_START_SECONDS):
+            self.client = await stack.enter_async_context(Client(transport, mode=mode))
 
     async def tools(self) -> list[ToolSpec]:
+        from mcp import MCPError, types
+
         tools: list[ToolSpec] = []
         cursor = None
         for _ in range(_MOST_PAGES):
-            async with asyncio.timeout(_START_SECONDS):
-                page = await self.client.list_tools(cursor=cursor)
+            try:
+                async with asyncio.timeout(_START_SECONDS):
+                    page = await self.client.list_tools(cursor=cursor)
+            except MCPError as error:
+                # Some servers have tools and do not declare them, so each is asked.
+                if error.code == types.METHOD_NOT_FOUND and self.client.server_capabilities.tools is None:
+                    return tools
+                raise
             tools += [
                 ToolSpec(name=tool.name, description=tool.description or "", parameters=tool.input_schema)
                 for tool in page.tools
@@ -55,13 +78,34 @@ class Connection:
         try:
             result = await self.client.call_tool(name, args)
         except MCPError as error:
-            # The call was wrong, and the model may put it right. Any other error is the server's.
-            if error.code != types.INVALID_PARAMS:
+            # Where a tool raises, some SDKs answer with a failed result, and others with an error.
+            raised = _answered(error) and self.status < 400 and error.code not in _PROTOCOL_CODES
+            if not (raised or error.code == types.INVALID_PARAMS):
                 raise
-            return Response(error=self.headers.hide(error.message) or "invalid arguments")
-        parts = [getattr(part, "text", f"[{part.type}]") for part in result.content]
-        text = self.headers.hide("\n".join(parts) if parts else as_text(result.structured_content or ""))
+            return Response(error=self.headers.hide(error.message) or "the tool failed")
+        parts = [_text(part) for part in result.content]
+        if not parts and result.structured_content is not None:
+            parts = [as_text(result.structured_content)]
+        text = self.headers.hide("\n".join(parts))
         return Response(error=text or "the tool failed") if result.is_error else Response(result=text)
+
+    def failure(self, cause: BaseException, logged: str) -> ServerDown:
+        server, refused = self.server, _answered(cause) and self.status < 400
+        late = isinstance(cause, TimeoutError)
+        why = f"no answer in {_START_SECONDS} s" if late else str(cause) or type(cause).__name__
+        if self.status >= 400:
+            why = f"HTTP {self.status}: {why}"
+        elif logged:
+            why = f"{why}: {logged}"
+        why = self.headers.hide(why.replace(server.url, public(server.url)) if server.url else why)
+        if self.status in (401, 403):
+            advice = "Check its `headers` in gate.toml."
+        elif refused:
+            advice = "If a tool needs sampling, roots or a user's input, give it a fake."
+        else:
+            advice = "Check the server and its `url`." if server.url else "Run the command to see why."
+        state = "refused a request" if refused else "is down"
+        return ServerDown(f"The MCP server {server.label} {state}: {clip(why, 400).rstrip('.')}. {advice}")
 
 
 @asynccontextmanager
@@ -69,29 +113,27 @@ async def connect(server: McpServer, root: Path, env: Mapping[str, str]) -> Asyn
     """Whatever goes wrong with the server, at any time, comes out as `ServerDown`."""
     if find_spec("mcp") is None:
         raise BadInput("MCP servers need the SDK. Install it beside the gate: pip install 'mcp>=2.4,<3'")
-    from mcp import Client
-
     # The SDK logs a traceback for what is reported here in a sentence.
-    logging.getLogger("mcp").setLevel(logging.CRITICAL)
-    headers = Headers(server.headers, env)
-    with tempfile.TemporaryFile("a+", errors="replace") as log:
-        try:
-            async with AsyncExitStack() as stack:
-                transport = await _transport(server, root, env, headers, log, stack)
-                async with asyncio.timeout(_START_SECONDS):
-                    client = await stack.enter_async_context(Client(transport))
-                yield Connection(client, headers)
-        except Exception as error:
-            cause = _first(error)
-            if isinstance(cause, GateError):
-                raise cause from None
-            why = ": ".join([str(cause) or type(cause).__name__, *_lines(log)[1:][-1:]])
-            why = headers.hide(why.replace(server.url, public(server.url)) if server.url else why)
-            raise ServerDown(f"The MCP server {server.label} is down: {clip(why, 400)}") from None
-        finally:
-            # The SDK stops the server, but not what a server that exits by itself leaves running.
-            with suppress(OSError, IndexError, ValueError):
-                os.killpg(int(_lines(log)[0]), signal.SIGKILL)
+    for name in ("mcp", "client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    # The SDK tries `server/discover`, then the handshake. Servers on early Python SDKs die of the first,
+    # and before 2025-03-26 HTTP meant another transport.
+    key, ways = (server.label, root), ["auto", "sse" if server.url else "legacy"]
+    failures = []
+    async with AsyncExitStack() as stack:
+        for way in [_worked[key]] if key in _worked else ways:
+            started = time.monotonic()
+            try:
+                connection = await stack.enter_async_context(_connect(server, way, root, env))
+            except ServerDown as error:
+                failures.append(error)
+                if time.monotonic() - started >= _START_SECONDS:
+                    break
+            else:
+                _worked[key] = way
+                yield connection
+                return
+    raise failures[0]
 
 
 async def list_tools(
@@ -109,16 +151,53 @@ async def list_tools(
     return found
 
 
-async def _transport(
-    server: McpServer, root: Path, env: Mapping[str, str], headers: Headers, log: Any, stack: AsyncExitStack
-) -> Any:
+@asynccontextmanager
+async def _connect(
+    server: McpServer, way: str, root: Path, env: Mapping[str, str]
+) -> AsyncIterator[Connection]:
+    connection = Connection(server, Headers(server.headers, env))
+    with tempfile.TemporaryFile("a+") as log:
+        try:
+            async with AsyncExitStack() as stack:
+                if server.url:
+                    transport = await _http(server.url, connection, way == "sse", stack)
+                else:
+                    transport = _stdio(server, root, env, log)
+                await connection.open(transport, "auto" if way == "auto" else "legacy", stack)
+                yield connection
+        except Exception as error:
+            cause = _first(error)
+            raise cause if isinstance(cause, GateError) else connection.failure(cause, _logged(log)) from None
+        finally:
+            # The SDK stops the server, but not what a server that exits by itself leaves running.
+            with suppress(OSError, ValueError):
+                os.killpg(int(os.pread(log.fileno(), 20, 0).partition(b"\n")[0]), signal.SIGKILL)
+
+
+async def _http(url: str, connection: Connection, sse: bool, stack: AsyncExitStack) -> Any:
     import httpx2
-    from mcp.client.stdio import StdioServerParameters, stdio_client
+    from mcp.client.sse import sse_client
     from mcp.client.streamable_http import streamable_http_client
 
-    if server.url:
-        http = httpx2.AsyncClient(headers=headers.values, timeout=httpx2.Timeout(None, connect=10))
-        return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+    async def note(response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            connection.status = response.status_code
+
+    http = httpx2.AsyncClient(
+        headers=connection.headers.values,
+        timeout=httpx2.Timeout(None, connect=10),
+        event_hooks={"response": [note]},
+        # HTTP_PROXY names another machine, whose loopback is not ours.
+        mounts=dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]")),
+    )
+    if sse:
+        return sse_client(url, httpx_client_factory=lambda *_, **__: http)
+    return streamable_http_client(url, http_client=await stack.enter_async_context(http))
+
+
+def _stdio(server: McpServer, root: Path, env: Mapping[str, str], log: Any) -> Any:
+    from mcp.client.stdio import StdioServerParameters, stdio_client
+
     # The shell leads a new process group, and the first line of the log says which.
     script = f"echo $$ >&2\n{server.command}"
     return stdio_client(
@@ -126,10 +205,27 @@ async def _transport(
     )
 
 
+def _text(part: "types.ContentBlock") -> str:
+    """The model reads text, and is told of anything else."""
+    body = getattr(part, "resource", part)
+    uri = f" {body.uri}" if hasattr(body, "uri") else ""
+    return getattr(body, "text", f"[{part.type}{uri}]")
+
+
+def _answered(error: BaseException) -> bool:
+    """The SDK keeps the subclasses for a connection or session that was lost."""
+    from mcp import MCPError
+
+    return type(error) is MCPError
+
+
 def _first(error: BaseException) -> BaseException:
     return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def _lines(log: IO[str]) -> list[str]:
-    log.seek(0)
-    return [line.strip() for line in log if line.strip()]
+def _logged(log: IO[str]) -> str:
+    """The line that says why the server stopped. Node follows it with a stack and its own version."""
+    start = max(0, os.fstat(log.fileno()).st_size - _LOG_BYTES)
+    lines = os.pread(log.fileno(), _LOG_BYTES, start).decode(errors="replace").rstrip().splitlines()[1:]
+    errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
+    return "".join((errors or lines)[-1:]).strip()

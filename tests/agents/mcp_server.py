@@ -1,4 +1,4 @@
-"""A real MCP server, made with the official SDK. With a port it speaks HTTP, and otherwise stdio."""
+"""A real MCP server, made with the official SDK. With a transport and a port it speaks HTTP."""
 
 import os
 import subprocess
@@ -24,7 +24,7 @@ def get_order_status(order_id: int) -> str:
 
 
 if sys.argv[1:]:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+    server.run(sys.argv[1], host="127.0.0.1", port=int(sys.argv[2]))
 else:
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     with Path("pids").open("a") as pids:

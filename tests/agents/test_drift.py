@@ -13,6 +13,7 @@ def compare(fake, real):
 def test_what_generators_add_or_reorder_is_not_drift():
     fake = {"properties": {"a": {"enum": [1, 2]}}, "required": ["a", "b"]}
     real = {"title": "Args", "required": ["b", "a"], "properties": {"a": {"title": "A", "enum": [2, 1]}}}
+    real["properties"]["a"] |= {"$comment": "generated", "x-mcp-header": "A"}
     assert (
         compare({"parameters": fake, "description": "a b"}, {"parameters": real, "description": "a\n b\n"})
         == []
@@ -37,6 +38,11 @@ def test_a_renamed_tool_is_drift_and_a_local_one_is_not():
     assert drift(fakes, {"get_orders": ToolSpec(name="get_orders")}) == [
         "get_order: the server has no tool of this name (it has get_orders)"
     ]
+
+
+def test_a_property_called_title_is_no_keyword():
+    fake, real = ({"parameters": {"dependentRequired": {"title": [name]}}} for name in "ab")
+    assert len(compare(fake, real)) == 1
 
 
 @given(st.integers(0, 500))

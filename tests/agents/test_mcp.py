@@ -1,3 +1,6 @@
+import asyncio
+import json
+import os
 import shlex
 import socket
 import subprocess
@@ -8,7 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.fakes.ollama import call, order_model
+from gate.records.tools import McpServer, Response
+from gate.replay.mcp import ServerDown, connect, list_tools
+from tests.fakes.ollama import Raw, call, order_model
 from tests.fakes.project import says
 
 pytest.importorskip("mcp")
@@ -88,11 +93,14 @@ def test_a_server_that_cannot_start_is_an_outage_that_says_why(project):
     assert "no database" in ran.output and "Traceback" not in ran.output
 
 
-def test_a_server_over_http(project, port):
-    project.write("gate.toml", f'{BUILTIN}[mcp]\nurl = "http://127.0.0.1:{port}/mcp"\n')
+@pytest.mark.parametrize(("transport", "path"), [("streamable-http", "mcp"), ("sse", "sse")])
+def test_a_server_over_http(project, port, ollama, transport, path):
+    # Loopback is not reached through the network's proxy.
+    project.env |= {"http_proxy": ollama.url, "no_proxy": "", "NO_PROXY": ""}
+    project.write("gate.toml", f'{BUILTIN}[mcp]\nurl = "http://127.0.0.1:{port}/{path}"\n')
     down = project.run()
     assert down.code == 3 and "is down" in down.output and "Traceback" not in down.output
-    with subprocess.Popen([sys.executable, SERVER, str(port)]) as server:
+    with subprocess.Popen([sys.executable, SERVER, transport, str(port)]) as server:
         try:
             while server.poll() is None:
                 with socket.socket() as probe:
@@ -118,3 +126,126 @@ def test_drift_turns_the_gate_red_though_every_case_passes(project, ollama):
     assert "frozen" in ran.trials[0]["trace"]["answer"]
     assert "Cancel where" in ran.report and "Cancel where" in ran.output
     assert alive(project) == []
+
+
+# A server with no SDK, from before `server/discover`. A call is answered with its own arguments.
+SCRIPTED = """
+import json, sys
+version, quirk = sys.argv[1:]
+open("starts", "a").write("x")
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+for line in sys.stdin:
+    asked = json.loads(line)
+    method, params = asked["method"], asked.get("params") or {}
+    reply = {"error": {"code": -32601, "message": "Method not found"}}
+    if method == "server/discover" and quirk == "brittle":
+        sys.exit(1)
+    elif method == "initialize":
+        offers = {} if quirk == "toolless" else {"tools": {}}
+        info = {"name": "s", "version": "1"}
+        reply = {"result": {"protocolVersion": version, "capabilities": offers, "serverInfo": info}}
+    elif method == "tools/list" and quirk != "toolless":
+        name, more = ("b", {}) if "cursor" in params else ("a", {"nextCursor": ""})
+        reply = {"result": {"tools": [{"name": name, "inputSchema": {"type": "object"}}], **more}}
+    elif method == "tools/call":
+        print("a stray print", flush=True)
+        send(method="notifications/message", params={"level": "info", "data": "working"})
+        send(id="p", method="ping")
+        assert json.loads(input())["result"] == {}
+        reply = params["arguments"]
+    if "id" in asked:
+        send(id=asked["id"], **reply)
+"""
+
+
+def scripted(folder, version="2025-11-25", quirk="none"):
+    (folder / "scripted.py").write_text(SCRIPTED)
+    return McpServer(command=shlex.join([sys.executable, "scripted.py", version, quirk]))
+
+
+def listed(server, folder):
+    return list(asyncio.run(list_tools([server], folder, os.environ)))
+
+
+def answer(server, folder, **reply):
+    async def ask():
+        async with connect(server, folder, os.environ) as connection:
+            return await connection.call("a", reply)
+
+    return asyncio.run(ask())
+
+
+@pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])
+def test_each_revision_with_a_handshake_lists_every_page(tmp_path, version):
+    assert listed(scripted(tmp_path, version), tmp_path) == ["a", "b"]
+
+
+def test_an_unknown_revision_is_named(tmp_path):
+    with pytest.raises(ServerDown, match="1999-01-01"):
+        listed(scripted(tmp_path, "1999-01-01"), tmp_path)
+
+
+def test_a_server_that_dies_of_discovery_is_asked_only_once(tmp_path):
+    server = scripted(tmp_path, "2024-11-05", "brittle")
+    assert listed(server, tmp_path) == listed(server, tmp_path) == ["a", "b"]
+    assert (tmp_path / "starts").read_text() == "xxx"
+
+
+def test_a_server_without_tools_is_not_down(tmp_path):
+    assert listed(scripted(tmp_path, quirk="toolless"), tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("part", "text"),
+    [
+        ({"type": "resource", "resource": {"uri": "file:///a", "text": "the terms"}}, "the terms"),
+        ({"type": "resource", "resource": {"uri": "file:///a", "blob": "AAAA"}}, "[resource file:///a]"),
+        ({"type": "resource_link", "uri": "file:///a", "name": "a"}, "[resource_link file:///a]"),
+        ({"type": "image", "data": "AAAA", "mimeType": "image/png"}, "[image]"),
+        ({"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}, "[audio]"),
+    ],
+)
+def test_each_kind_of_content_reaches_the_model(tmp_path, part, text):
+    result = {"content": [{"type": "text", "text": "See:"}, part]}
+    assert answer(scripted(tmp_path), tmp_path, result=result) == Response(result=f"See:\n{text}")
+
+
+def test_an_empty_structured_result_is_still_a_result(tmp_path):
+    result = {"content": [], "structuredContent": {}}
+    assert answer(scripted(tmp_path), tmp_path, result=result) == Response(result="{}")
+
+
+@pytest.mark.parametrize("code", [-32602, -32603, -32000, 404])
+def test_a_tool_that_raises_tells_the_model(tmp_path, code):
+    error = {"code": code, "message": "no such order"}
+    assert answer(scripted(tmp_path), tmp_path, error=error) == Response(error="no such order")
+
+
+@pytest.mark.parametrize("code", [-32600, -32601, -32021, -32042])
+def test_an_error_of_the_protocol_does_not(tmp_path, code):
+    with pytest.raises(ServerDown, match="refused a request: no can do"):
+        answer(scripted(tmp_path), tmp_path, error={"code": code, "message": "no can do"})
+
+
+@pytest.mark.parametrize(("status", "advice"), [(401, "headers"), (429, "url"), (503, "url")])
+def test_nor_does_a_failure_of_http(tmp_path, ollama, status, advice):
+    def route(body):
+        if body["method"] == "tools/call":
+            return Raw(status, "")
+        found = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}, "resultType": "complete"}
+        result = {**found, "ttlMs": 0, "cacheScope": "private"}
+        return Raw(200, json.dumps({"jsonrpc": "2.0", "id": body["id"], "result": result}))
+
+    ollama.routes["/mcp"] = route
+    with pytest.raises(ServerDown, match=f"is down: HTTP {status}.*{advice}"):
+        answer(McpServer(url=f"{ollama.url}/mcp"), tmp_path)
+    assert ollama.posts[-1][1]["Mcp-Method"] == "tools/call"
+
+
+def test_the_cause_is_picked_from_a_crash_of_node(tmp_path):
+    log = "Error [ERR_MODULE_NOT_FOUND]: no zod\n    at resolve (node:internal/errors)\n\nNode.js v20.0.0"
+    with pytest.raises(ServerDown, match=r"no zod\. Run the command"):
+        listed(McpServer(command=f"echo {shlex.quote(log)} >&2"), tmp_path)

@@ -20,13 +20,17 @@ def need(program, advice):
     return program
 
 
+def python():
+    folder = subprocess.check_output([HERE / "../../scripts/frameworks", "--where"], text=True).strip()
+    return need(f"{folder}/bin/python", "run scripts/frameworks")
+
+
 def flags(project, agent):
     shutil.copytree(HERE / "agents", project.root, dirs_exist_ok=True)
     project.write("gate.toml", "runs = 1\nmin_pass_rate = 1\n")
     if agent == "node":
         return "--agent-cmd", need("node", "install Node.js") + " on_node.mjs"
-    folder = subprocess.check_output([HERE / "../../scripts/frameworks", "--where"], text=True).strip()
-    return "--agent", f"on_{agent}:run", "--python", need(f"{folder}/bin/python", "run scripts/frameworks")
+    return "--agent", f"on_{agent}:run", "--python", python()
 
 
 def tool_steps(trace):
@@ -55,6 +59,15 @@ def test_parallel_calls_are_traced_and_a_rerun_is_free(project, ollama, agent):
     assert trace["answer"] == last["reply"]["content"] == "Your order: order 7 shipped as TRK-88213"
     assert (last["input_tokens"], last["output_tokens"]) == (20, 5)
     assert (project.run(*args).code, len(ollama.requests)) == (0, 2)
+
+
+def test_a_server_on_the_first_mcp_sdk(project):
+    pytest.importorskip("mcp")
+    shutil.copy(HERE / "agents/mcp_1_server.py", project.root)
+    project.write("gate.toml", '[builtin]\nmodel = "fake"\n[[mcp]]\ncommand = "python mcp_1_server.py"\n')
+    ran = project.run("--python", python(), "--runs", 1)
+    assert ran.code == 0, ran.output
+    assert tool_steps(ran.trials[0]["trace"]) == [looked_up(1043)]
 
 
 # One for each API: native, chat completions, Responses and Messages.
