@@ -20,7 +20,8 @@ from gate.records.text import count
 from gate.records.traces import Failure, Feedback
 from gate.replay.environment import agent_environment
 from gate.serving.hosted import read_host
-from gate.serving.recorder import Recorder, address_of, listen
+from gate.serving.listening import address_of, leads_to, listen
+from gate.serving.recorder import Recorder
 from gate.serving.turns import Turn, Turns
 from gate.store.config import load_settings
 
@@ -61,23 +62,24 @@ def record(
     hosted = read_host(settings.openai_url, False, os.environ) if settings.openai_url else None
     if len(settings.ollama_url) > 1:
         raise BadInput("gate record uses one Ollama server. Name it with --ollama-url.")
+    host, port = address[0], (0 if command else DEFAULT_PORT) if address[1] is None else address[1]
+    for upstream in [*settings.ollama_url, *([hosted.server.url] if hosted else [])]:
+        if port and leads_to(upstream, host, port):
+            raise BadInput(f"gate record would forward to itself on port {port}. Choose another --port.")
     try:
         open_private(path).close()
     except OSError as error:
         raise BadInput(
             f"Cannot write to {path}: {error.strerror}. Name another file with --traces."
         ) from None
-    log, (host, port) = _Log(path, history), address
+    log = _Log(path, history)
     with ExitStack() as stack:
-        listening = stack.enter_context(
-            listen(host, (0 if command else DEFAULT_PORT) if port is None else port)
-        )
-        url = address_of(listening)
-        if any(f"{each}/".startswith(f"{url}/") for each in [*settings.ollama_url, settings.openai_url]):
-            raise BadInput(f"gate record would forward to itself at {url}. Choose another --port.")
         catalog = Catalog(settings.ollama_url, stack)
         models = [catalog.ready(spec).name for spec in settings.model]
         ollama = [] if hosted and not models else list(catalog.servers())
+        # Only now, or the search for Ollama could find this very socket at OLLAMA_HOST.
+        listening = stack.enter_context(listen(host, port))
+        url = address_of(listening)
 
         async def route(path: str, headers: Mapping[str, str], model: object) -> Server:
             declared = isinstance(model, str) and catalog.declares(model, "head")

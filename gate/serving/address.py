@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import cache
 from urllib.parse import urlsplit
 
 import requests
@@ -10,6 +11,8 @@ from gate.errors import BadInput
 
 _OLLAMA_PORT = 11434
 _SCHEME_PORTS = {"http": 80, "https": 443}
+# A server told to listen everywhere is reached on loopback.
+EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def normalise_url(text: str) -> str:
@@ -32,9 +35,8 @@ def normalise_url(text: str) -> str:
         raise _not_an_address(text)
     if port is None:
         port = _SCHEME_PORTS[parts.scheme] if has_scheme else _OLLAMA_PORT
-    # A server told to listen everywhere is reached on loopback.
     host = parts.hostname or "0.0.0.0"
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    host = EVERYWHERE.get(host, host)
     if ":" in host:
         host = f"[{host}]"
     login, at, _ = parts.netloc.rpartition("@")
@@ -52,6 +54,7 @@ def without_logins(text: str) -> str:
     return re.sub(r"(?s)(//|^(?!.*//)).*@", r"\1", text)
 
 
+@cache
 def proxy_for(url: str) -> str | None:
     """What HTTPS_PROXY, HTTP_PROXY and NO_PROXY say about reaching `url`."""
     if is_loopback(url):

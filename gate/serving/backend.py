@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
-import aiohttp
-
 from gate.errors import BadInput
 from gate.records.serving import Model, Server
 from gate.records.trials import Side
@@ -19,6 +17,7 @@ from gate.serving.misses import Misses
 from gate.serving.pool import Pool
 from gate.serving.session import Session
 from gate.serving.upstream import Upstream
+from gate.serving.wire import new_client
 
 
 class Catalog(Protocol):
@@ -59,9 +58,7 @@ class Backend:
         self._timed = timed
         self._catalog = catalog
         self.cache = cache
-        self._http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
-        )
+        self._http = new_client()
         self.connect = partial(Upstream, http=self._http, slots=slots, timeout=timeout, timed=timed)
         self._pool: Pool | None = None
         self.notes: list[str] = []
@@ -95,8 +92,8 @@ class Backend:
         body: Body,
         dialect: Dialect,
         session: Session,
-        hosted: Upstream | None = None,
-        headers: Mapping[str, str] | None = None,
+        hosted: Upstream | None,
+        headers: Mapping[str, str],
     ) -> Served:
         """Asks Ollama unless given `hosted`. Only `hosted` ever gets the headers."""
         upstream = hosted or await self.upstream()
@@ -107,15 +104,14 @@ class Backend:
         async def fetch() -> Served:
             if session.cached_only:
                 raise NotCached
-            answer, reply = await upstream.call(path, body, dialect, headers if hosted and headers else {})
+            answer, reply = await upstream.call(path, body, dialect, headers if hosted else {})
             return Served(answer, reply, False)
 
         digest = model.digest if model else None
-        # A hosted model can change behind its name, so only the user can say that its address will do.
-        identity = hosted.server.url if hosted and self._host and self._host.cached else digest
+        identity = self._host.identity(headers) if hosted and self._host else digest
         if not (self.cache and identity):
             return replace(await fetch(), digest=digest)
-        # The trial keeps sampled replies apart even where no seed does. Embeddings are not sampled.
+        # The trial keeps sampled replies apart even where no seed does. Only chats are sampled.
         key = cache_key(upstream.server, identity, session.key if dialect.chats else None, path, body)
         return replace(await self._once(self.cache, key, dialect, fetch), digest=digest, key=key)
 

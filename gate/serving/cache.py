@@ -55,7 +55,8 @@ def _number_ids(items: Any, ids: dict[str, int]) -> Any:
     numbered = []
     for item in items:
         copy = dict(item)
-        for key, value in item.items():
+        # A reference stands for something that the server keeps, so its id is all of its content.
+        for key, value in item.items() if item.get("type") != "item_reference" else ():
             if key in ("id", "tool_call_id", "call_id", "tool_use_id") and isinstance(value, str):
                 copy[key] = ids.setdefault(value, len(ids))
             elif key == "tool_calls" or (key == "content" and "role" in item and item["role"] != "tool"):
@@ -99,7 +100,10 @@ class ReplyCache:
             draft.write_bytes(zlib.compress(json.dumps(head).encode() + b"\n" + answer.body))
             draft.replace(path)
         except OSError as error:
-            self.trouble = f"Replies could not be saved in {self._folder}: {error.strerror}."
+            self.trouble = (
+                f"Replies could not be saved in {self._folder}: {error.strerror}. "
+                "Make room there, or name another folder with --cache-dir."
+            )
             with contextlib.suppress(OSError):
                 draft.unlink()
 

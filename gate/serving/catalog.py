@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +32,7 @@ _USERS_FAULT = (
 
 def full_name(name: str) -> str:
     """The spelling under which two names for one model are equal."""
-    name = name.lower().removeprefix("registry.ollama.ai/").removeprefix("library/")
+    name = re.sub(r"^(registry\.ollama\.ai/|ollama\.com/)?(library/)?", "", name.lower())
     return name if ":" in name.rpartition("/")[2] else f"{name}:latest"
 
 
@@ -46,7 +47,8 @@ def digests(server: Server) -> dict[str, str | None] | None:
     found: dict[str, set[str]] = {}
     for entry in listing["models"] or []:
         name = full_name(entry.get("name") or entry.get("model", ""))
-        found.setdefault(name, set()).add(entry.get("digest") or "")
+        # A cloud model's digest is that of a pointer, and the model behind it can change.
+        found.setdefault(name, set()).add("" if entry.get("remote_host") else entry.get("digest") or "")
     return {name: _as_one(sorted(each)) for name, each in found.items()}
 
 
@@ -104,7 +106,7 @@ def _follow(server: Server, route: str, body: dict[str, Any], action: str) -> No
         tqdm(desc=action, unit="B", unit_scale=True, disable=None, leave=False) as bar,
     ):
         if not reply.ok:
-            raise _failure(action, _error_text(reply))
+            raise _failure(action, _error_text(reply), reply.status_code)
         layers: dict[str, tuple[int, int]] = {}
         for line in filter(None, reply.iter_lines()):
             try:
@@ -149,8 +151,8 @@ def _error_text(reply: requests.Response) -> str:
     return str(_json_object(reply).get("error") or f"HTTP {reply.status_code}")
 
 
-def _failure(action: str, reason: str) -> GateError:
-    if any(sign in reason.lower() for sign in _USERS_FAULT):
+def _failure(action: str, reason: str, status: int = 200) -> GateError:
+    if status == 400 or any(sign in reason.lower() for sign in _USERS_FAULT):
         return BadInput(f"Ollama could not {action}: {reason}. Check the model's name and files.")
     return Outage(
         f"Ollama could not {action}: {reason}. Check the name, the network and the disk, then run again."

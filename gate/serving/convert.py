@@ -7,20 +7,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gate.errors import BadInput
 from gate.records.serving import Server
 from gate.serving.locks import Say
 from gate.serving.server import pinned_server
 from gate.serving.weights import Weights, create_model, upload_weights
 
 # Later releases keep safetensors for their MLX engine, and refuse to quantise GGUF.
-_LAST_TO_CONVERT = (0, 33)
+_LAST_TO_CONVERT = (0, 34, 0)
 _WEIGHTS_LAYER = "application/vnd.ollama.image.model"
 
 
 @contextmanager
 def importable(server: Server, weights: Weights, home: Path, say: Say) -> Iterator[Weights]:
     """The weights in a form that `server` can import. The caller holds the lock on models."""
-    release = tuple(map(int, re.findall("[0-9]+", server.version or "")[:2]))
+    release = tuple(map(int, re.findall("[0-9]+", server.version or "")[:3]))
     if release <= _LAST_TO_CONVERT or not any(path.suffix == ".safetensors" for path in weights.digests):
         yield weights
         return
@@ -31,7 +32,13 @@ def importable(server: Server, weights: Weights, home: Path, say: Say) -> Iterat
     try:
         with pinned_server(home, store, say) as converter:
             upload_weights(converter, weights)
-            create_model(converter, "converted", weights, "")
+            try:
+                create_model(converter, "converted", weights, "")
+            except BadInput as error:
+                raise BadInput(
+                    f"{error}\nIf the model is newer than Ollama {converter.version}, "
+                    "convert it with llama.cpp and pass the GGUF file."
+                ) from None
         [manifest] = store.glob("manifests/*/*/converted/latest")
         layers = json.loads(manifest.read_bytes())["layers"]
         [digest] = [layer["digest"] for layer in layers if layer["mediaType"] == _WEIGHTS_LAYER]

@@ -24,10 +24,15 @@ _LOOPED = "the model wrote the same token again and again, until the server stop
 _TOO_LONG = re.compile(
     r"(exceeds|longer than) the (available )?context|maximum context length|prompt is too long", re.I
 )
-# Some hosted APIs say these with a 400.
-_ACCOUNT = re.compile(r"credit balance|usage limit|billing|API key (is )?(not valid|invalid|expired)", re.I)
+# Some hosted APIs say these with a 400. "Billing" alone may be the name of the agent's tool.
+_ACCOUNT = re.compile(
+    r"credit balance|usage limits?\b|billing (hard limit|details|account)|enable billing"
+    r"|API key (is )?(not valid|invalid|expired)",
+    re.I,
+)
 DENIED = (401, 402, 403, 407)
-_NOT_THE_AGENTS = (*DENIED, 404, 408, 429)
+# 409, 498 and 499 mean a conflict, no capacity and cancelled. 410 is a model that was retired.
+_NOT_THE_AGENTS = (*DENIED, 404, 408, 409, 410, 429, 498, 499)
 
 
 class Fault(Exception):
@@ -70,9 +75,9 @@ def read_answer(answer: Answer, dialect: Dialect) -> Reply | str:
     text = error_text(answer.body)
     if REPEAT_LIMIT in text:
         raise Runaway(_LOOPED)
-    if _ACCOUNT.search(text):
-        raise Fault(str(fault_of(answer)), lasting=True)
     refused = 400 <= answer.status < 500 and answer.status not in _NOT_THE_AGENTS
+    if refused and _ACCOUNT.search(text):
+        raise Fault(str(fault_of(answer)), lasting=True)
     if refused or (answer.status == 500 and (_MODEL_OUTPUT.search(text) or is_too_long(text))):
         return text
     raise fault_of(answer)

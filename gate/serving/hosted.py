@@ -7,11 +7,8 @@ from urllib.parse import urlsplit
 from gate.errors import BadInput
 from gate.records.serving import Server
 
-# These describe the connection to the proxy, not the request.
-_NOT_FORWARDED = (
-    *("host", "connection", "keep-alive", "te", "trailer", "upgrade", "expect", "transfer-encoding"),
-    *("content-length", "content-encoding", "accept-encoding", "proxy-authorization", "proxy-connection"),
-)
+# Headers that choose what an API does with a request.
+_SHAPE_OUTPUT = ("anthropic-beta", "anthropic-version", "openai-beta")
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,11 @@ class Host:
     def takes(self, path: str, headers: Mapping[str, str]) -> bool:
         from_anthropic_client = path.startswith("/v1/messages") or "anthropic-version" in headers
         return path.startswith("/v1/") and (self.anthropic or not from_anthropic_client)
+
+    def identity(self, headers: Mapping[str, str]) -> str | None:
+        """A hosted model can change behind its name, so only the user can say that its address will do."""
+        shaping = sorted(f"{k.lower()}: {v}" for k, v in headers.items() if k.lower() in _SHAPE_OUTPUT)
+        return "\n".join([self.server.url, *shaping]) if self.cached else None
 
 
 def read_host(url: str, cached: bool, environ: Mapping[str, str]) -> Host:
@@ -45,7 +47,3 @@ def read_host(url: str, cached: bool, environ: Mapping[str, str]) -> Host:
         cached,
         f"{anthropic}/".startswith(f"{parts.scheme}://{parts.netloc}/"),
     )
-
-
-def forwarded(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in headers.items() if name.lower() not in _NOT_FORWARDED}

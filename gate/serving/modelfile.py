@@ -11,7 +11,7 @@ from gate.errors import BadInput
 _VALUE = r'(?:"""(?P<long>(?s:.*?))"""|"(?!"")(?P<quoted>(?s:.*?))"|(?P<plain>[^"\s].*?))'
 _INSTRUCTION = re.compile(
     r"(?:#.*|(?:(?P<keyed>PARAMETER|MESSAGE)[ \t]+(?P<key>\w+)"
-    rf"|(?P<verb>FROM|TEMPLATE|SYSTEM|RENDERER|PARSER|REQUIRES|LICENSE))[ \t]+{_VALUE})[ \t]*$\s*",
+    rf"|(?P<verb>FROM|TEMPLATE|SYSTEM|RENDERER|PARSER|REQUIRES|LICENSE|CAPABILITY))[ \t]+{_VALUE})[ \t]*$\s*",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -31,6 +31,8 @@ def modelfile_fields(model: Path) -> dict[str, Any]:
             fields.setdefault("messages", []).append({"role": key, "content": value})
         elif verb == "license":
             fields.setdefault("license", []).append(value)
+        elif verb == "capability":
+            fields.setdefault("capabilities", []).append(value)
         else:
             fields[verb] = value
     # Exported Modelfiles hold paths from the training machine, so only a FROM that exists here counts.

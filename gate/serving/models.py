@@ -102,12 +102,13 @@ class _Job:
         model = find_model(self.server, self.spec.name)
         if model is None:
             return None
-        notes = str(catalog.show(self.server, model.name).get("license", ""))
+        shown = catalog.show(self.server, model.name)
+        notes = str(shown.get("license", ""))
         if _MADE_HERE in notes:
             return model if note in notes else None
         if not self._renamed:
             return model
-        if model.digest is None:
+        if model.digest is None and not shown.get("remote_host"):
             return None
         raise BadInput(
             f"The server already has a model called {model.name} that the gate did not import, and will not "

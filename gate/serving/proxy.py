@@ -6,16 +6,16 @@ import socket
 from aiohttp import web
 
 from gate.errors import BadInput
-from gate.records.text import load_json
 from gate.records.traces import ModelCall
 from gate.serving.backend import Backend, Served
 from gate.serving.cache import Answer
-from gate.serving.dialects import DIALECTS
 from gate.serving.dialects.base import Body, Dialect
 from gate.serving.faults import DENIED, Fault, Runaway, fault_of, read_answer
-from gate.serving.hosted import forwarded
 from gate.serving.session import MAX_CALLS, Session
-from gate.serving.upstream import MAX_REPLY, Upstream
+from gate.serving.upstream import Upstream
+from gate.serving.wire import MAX_BODY, Incoming, as_response
+
+_CHANGE_MODELS = ("/api/create", "/api/copy", "/api/delete")
 
 
 class Proxy:
@@ -50,32 +50,27 @@ class Proxy:
     async def _handle(self, request: web.BaseRequest) -> web.Response:
         session = self.session
         try:
-            data = await request.clone(client_max_size=MAX_REPLY).read()
+            data = await request.clone(client_max_size=MAX_BODY).read()
         except ConnectionError:
             return web.Response(status=400)
         try:
             with session.paused() as start:
-                answer = await self._answer(request, data, session, start)
+                answer = await self._answer(Incoming(request, data), session, start)
         except Exception as reason:
             session.halt(reason)
             return web.json_response({"error": f"the gate stopped this trial: {reason}"}, status=502)
-        return web.Response(
-            status=answer.status, body=answer.body, headers={"Content-Type": answer.content_type}
-        )
+        return as_response(answer)
 
-    async def _answer(self, request: web.BaseRequest, data: bytes, session: Session, start: float) -> Answer:
+    async def _answer(self, request: Incoming, session: Session, start: float) -> Answer:
         if session.reason:
             raise session.reason
-        asked, path = api_path(request.path)
-        dialect = DIALECTS.get(path) if request.method == "POST" else None
-        body = json_object(data) if dialect else None
-        hosted = self._backend.hosted(asked, request.headers, body and body.get("model"), session.side)
-        headers = forwarded(request.headers) if hosted else {}
-        query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
+        dialect, body = request.dialect, request.body
+        hosted = self._backend.hosted(request.asked, request.headers, request.model, session.side)
+        headers = request.headers_for(bool(hosted))
         if not (dialect and body):
-            return await self._pass(request, path + query, data, hosted)
+            return request.answered_here() or await self._pass(request, hosted, headers)
         if not dialect.chats:
-            served = await self._backend.call(path + query, body, dialect, session, hosted, headers)
+            served = await self._backend.call(request.target, body, dialect, session, hosted, headers)
             session.account(served.key, start + served.answer.seconds)
             return served.answer
         if session.asked >= MAX_CALLS:
@@ -83,27 +78,22 @@ class Proxy:
         offered, number = session.next_seed(), session.asked
         # Some hosted APIs refuse a request with a seed.
         seeded, seed = (body, None) if hosted else dialect.prepare(body, offered)
-        served = await self._backend.call(path + query, seeded, dialect, session, hosted, headers)
+        served = await self._backend.call(request.target, seeded, dialect, session, hosted, headers)
         if self._backend.misses and served.key and served.reply and not served.cached:
             self._backend.misses.missed(session, number, body)
         session.record(_step(body, dialect, served, start, seed), served.key)
         return served.answer
 
-    async def _pass(
-        self, request: web.BaseRequest, path: str, data: bytes, hosted: Upstream | None
-    ) -> Answer:
+    async def _pass(self, request: Incoming, hosted: Upstream | None, headers: dict[str, str]) -> Answer:
         """Forwards what the proxy cannot read. A route that the server lacks is the agent's to deal with."""
-        if not path.startswith(("/api/", "/v1/")):
-            # Ollama has nothing else outside its APIs, and a health check is no reason to start it.
-            status, text = (
-                (200, b"Ollama is running") if request.path == "/" else (404, b"404 page not found")
+        if request.path in _CHANGE_MODELS:
+            # Base and head would overwrite each other's model, and the cache would answer for the old one.
+            raise BadInput(
+                f"The agent calls {request.path}, but models have to stay as they are during a run. "
+                "Skip that call when GATE_MODEL is set, and give the model as --model NAME=SOURCE."
             )
-            return Answer(status, "text/plain", text, 0)
-        kind = {"Content-Type": request.headers.get("Content-Type", "application/json")}
         upstream = hosted or await self._backend.upstream()
-        answer = await upstream.send(
-            request.method, path, data, forwarded(request.headers) if hosted else kind
-        )
+        answer = await upstream.send(request.method, request.target, request.data, headers)
         denied = hosted and request.method == "POST" and answer.status in (*DENIED, 429)
         if denied or (answer.status >= 500 and answer.status != 501):
             raise Fault(f"{request.path}: {fault_of(answer)}")
@@ -126,17 +116,3 @@ def _step(body: Body, dialect: Dialect, served: Served, start: float, seed: int 
         cached=served.cached,
         digest=served.digest,
     )
-
-
-def api_path(raw: str) -> tuple[str, str]:
-    """The path as asked, and as the server knows it. Only some clients expect a base URL to end in /v1."""
-    asked = "/" + raw.strip("/")
-    return asked, f"/v1{asked}" if f"/v1{asked}" in DIALECTS or asked == "/models" else asked
-
-
-def json_object(data: bytes) -> Body | None:
-    try:
-        body = load_json(data)
-    except ValueError:
-        return None
-    return body if isinstance(body, dict) else None

@@ -27,9 +27,12 @@ _PORT_ATTEMPTS = 3
 _SHAPES_OUTPUT = (
     "OLLAMA_CONTEXT_LENGTH",
     "OLLAMA_FLASH_ATTENTION",
+    "OLLAMA_GO_TEMPLATE",
     "OLLAMA_KV_CACHE_TYPE",
     "OLLAMA_LLM_LIBRARY",
     "OLLAMA_NEW_ENGINE",
+    # Newer releases run llama-server, which reads any of its flags from these.
+    "LLAMA_ARG_",
 )
 _WITHHELD = ("GITHUB_", "GH_", "ACTIONS_", "INPUT_", "GATE_")
 
@@ -94,7 +97,9 @@ def _wait_for(url: str) -> Server:
 
 @contextmanager
 def _own_server(program: Path, environment: dict[str, str], say: Say, slots: int) -> Iterator[Server]:
-    settings = {name: environment[name] for name in _SHAPES_OUTPUT if environment.get(name)}
+    settings = {
+        name: value for name, value in environment.items() if value and name.startswith(_SHAPES_OUTPUT)
+    }
     for _ in range(_PORT_ATTEMPTS):
         host = f"127.0.0.1:{_free_port()}"
         url = f"http://{host}"

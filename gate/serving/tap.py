@@ -1,28 +1,25 @@
 """Reads one model call as it passes through `gate record`, and hands it to its turn."""
 
-from collections.abc import Mapping
-
 from gate.capture.log import survived
-from gate.records.secrets import Secrets
+from gate.records.messages import Message
 from gate.records.text import as_text, clip
 from gate.records.traces import Failure, ModelCall
 from gate.serving.cache import Answer
-from gate.serving.dialects.base import Body, Dialect, Reply
-from gate.serving.faults import Fault, Overflow, is_too_long, read_answer
+from gate.serving.dialects.base import Dialect, Reply
+from gate.serving.faults import Fault, Overflow, Runaway, is_too_long, read_answer
 from gate.serving.turns import Turns
-from gate.serving.upstream import MAX_REPLY
+from gate.serving.wire import MAX_BODY, Incoming, credentials
 
 
 class Tap:
-    def __init__(self, turns: Turns, dialect: Dialect, body: Body, headers: Mapping[str, str]) -> None:
-        self._turns, self._dialect, self._model = turns, dialect, str(body.get("model"))
+    def __init__(self, turns: Turns, dialect: Dialect, messages: list[Message], request: Incoming) -> None:
+        self._turns, self._dialect, self._model = turns, dialect, str(request.model)
+        body, headers = request.body or {}, request.headers
         metadata = body.get("metadata")
         named = metadata.get("user_id") if isinstance(metadata, dict) else None
         user = _id(headers.get("X-Gate-User") or body.get("user") or named)
         conversation = _id(headers.get("X-Gate-Conversation"))
-        # A key of letters alone is a placeholder, and may be an ordinary word of the conversation.
-        keys = {k.replace("-", "_"): v for k, v in headers.items() if not v.rpartition(" ")[2].isalpha()}
-        self.turn = turns.begin(dialect.read_messages(body), user, conversation, Secrets(keys))
+        self.turn = turns.begin(messages, user, conversation, credentials(request.target, headers))
         self.turn.catch_up = lambda: self.finish(None, only_if_whole=True)
         self.status: int | None = None
         self._start = self.turn.clock()
@@ -30,7 +27,7 @@ class Tap:
         self._done = False
 
     def feed(self, piece: bytes) -> None:
-        if len(self._data) <= MAX_REPLY:
+        if len(self._data) <= MAX_BODY:
             self._data += piece
 
     def finish(self, cut: Failure | None, only_if_whole: bool = False) -> None:
@@ -64,6 +61,8 @@ class Tap:
             read = read_answer(Answer(self.status, "", bytes(self._data), 0), self._dialect)
         except Fault as fault:
             return cut or server_failure(str(fault))
+        except Runaway as loop:
+            return cut or Failure(category=loop.category, message=str(loop))
         if isinstance(read, Reply):
             return read
         return Failure(category=Overflow.category if is_too_long(read) else "model_error", message=read)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,21 +10,18 @@ import aiohttp
 
 from gate.errors import Outage
 from gate.records.serving import Server
-from gate.serving.address import proxy_for, shown, without_logins
+from gate.serving.address import shown, without_logins
 from gate.serving.cache import Answer
 from gate.serving.dialects.base import Body, Dialect, Reply
 from gate.serving.faults import Fault, Overflow, Runaway, is_too_long, read_answer
 from gate.serving.share import Share
 from gate.serving.window import Window
+from gate.serving.wire import MAX_BODY, credentials, send_on
 
-MAX_REPLY = 64 << 20
 RETRY_SECONDS = (0.25, 1, 2)
 # After this many calls in a row have used up their retries, the server is taken to be down.
 _DOWN_AFTER = 3
 _JSON = {"Content-Type": "application/json"}
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.I)
-# Anything shorter is a placeholder, and may be an ordinary word of the message.
-_SHORTEST_SECRET = 8
 
 
 class Upstream:
@@ -35,7 +31,6 @@ class Upstream:
         """`timed` is for a run with time budgets, where each call gets the server to itself."""
         self.server = server
         self._http = http
-        self._proxy = proxy_for(server.url)
         # Calls queue here and not in the server, where the wait could not be told from the work.
         self._slots = asyncio.Semaphore(1 if timed and not server.hosted else server.slots or slots)
         self._timeout = timeout
@@ -60,7 +55,9 @@ class Upstream:
                     self._failures += 1
                     if self._failures >= _DOWN_AFTER:
                         where = shown(self.server.url)
-                        raise Outage(f"The model server at {where} is failing: {fault}") from None
+                        raise Outage(
+                            f"The model server at {where} is failing: {fault}. Run again once it answers."
+                        ) from None
                     raise
                 # A stall has used a whole deadline already, so it gets one more try, not three.
                 waits = waits[-1:] if isinstance(fault.__cause__, TimeoutError) else waits
@@ -105,43 +102,26 @@ class Upstream:
 
     async def send(self, method: str, path: str, data: bytes, headers: Mapping[str, str]) -> Answer:
         started = time.monotonic()
-        limits = aiohttp.ClientTimeout(sock_connect=10, sock_read=self._timeout)
-        body = bytearray()
+        keys, body = credentials(path, headers), bytearray()
         try:
-            async with self._http.request(
-                method,
-                # The address of a hosted API already ends in its own version of /v1.
-                self.server.url + (path.removeprefix("/v1") if self.server.hosted else path),
-                data=data or None,
-                headers=headers,
-                timeout=limits,
-                proxy=self._proxy,
-                # A redirect would take the agent's credentials elsewhere.
-                allow_redirects=False,
-            ) as response:
-                async for piece in response.content.iter_any():
+            async with send_on(self._http, self.server, method, path, data, headers, self._timeout) as reply:
+                async for piece in reply.content.iter_any():
                     body += piece
-                    if len(body) > MAX_REPLY or time.monotonic() - started > self._longest:
+                    if len(body) > MAX_BODY or time.monotonic() - started > self._longest:
+                        # A busy API holds the connection open with blank lines or comments.
+                        if b"{" not in body:
+                            raise TimeoutError
                         raise Runaway("the model did not stop writing; set a limit such as num_predict")
         except TimeoutError as error:
-            raise Fault(
-                f"it sent nothing for {self._timeout:g} s. If it is only slow, raise --timeout"
-            ) from error
+            advice = "If it is only slow, raise --timeout or lower --jobs"
+            raise Fault(f"it sent nothing for {self._timeout:g} s. {advice}") from error
         except aiohttp.ClientError as error:
-            raise Fault(without_logins(str(error)) or type(error).__name__) from error
+            raise Fault(keys.mask(without_logins(str(error))) or type(error).__name__) from error
         return Answer(
-            response.status,
-            response.headers.get("Content-Type", "application/json"),
-            _without_secrets(bytes(body), headers),
+            reply.status,
+            reply.headers.get("Content-Type", "application/json"),
+            # Latin-1 gives back every other byte as it was.
+            keys.mask(body.decode("latin-1")).encode("latin-1"),
             time.monotonic() - started,
-            response.headers.get("Retry-After"),
+            reply.headers.get("Retry-After"),
         )
-
-
-def _without_secrets(body: bytes, headers: Mapping[str, str]) -> bytes:
-    """Some servers quote the request's key, and what they say goes into traces and reports."""
-    for name, value in headers.items():
-        secret = value.rpartition(" ")[2]
-        if _SECRET_HEADER.search(name) and len(secret) >= _SHORTEST_SECRET and not secret.isalpha():
-            body = body.replace(secret.encode(errors="replace"), b"[secret]")
-    return body

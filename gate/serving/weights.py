@@ -48,7 +48,9 @@ def read_weights(model: Path, quant: str | None, digest: Callable[[Path], str]) 
             fields = ours | fields | {"parameters": ours.get("parameters", {}) | fields.get("parameters", {})}
         return Weights({file: digest(file) for file in files}, fields, quant if model.is_dir() else None)
     except OSError as error:
-        raise BadInput(f"Cannot use {error.filename}: {error.strerror}.") from error
+        raise BadInput(
+            f"Cannot use {error.filename}: {error.strerror}. Check that it can be read."
+        ) from error
 
 
 def quantisation(tag: str | None) -> str | None:

@@ -1,4 +1,5 @@
 import re
+import socket
 import sys
 import threading
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from gate.pipeline.traces import read_traces
 from gate.records.messages import Call, Message
 from gate.records.secrets import Secrets
 from gate.records.traces import ModelCall
+from gate.serving.listening import leads_to
 from gate.serving.turns import MAX_HELD, Turns
 from gate.store.histories import earlier_input
 from tests.fakes.ollama import FakeOllama, Raw, call
@@ -160,3 +162,52 @@ def test_bad_settings_name_their_cause(project):
     assert "Cannot run no-such-program" in project.gate("record", "--", "no-such-program").output
     ran = project.gate("record", "--traces", "agent.py/traces.jsonl")
     assert ran.code == 2 and "Cannot write" in ran.output
+
+
+@pytest.mark.parametrize("listening", ["127.0.0.1", "localhost", "0.0.0.0", ""])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "localhost:9",
+        "http://LocalHost:9/v1",
+        "http://me:pw@127.0.0.1:9",
+        "127.1:9",
+        "0.0.0.0:9",
+        ":9",
+        "http://[::ffff:127.0.0.1]:9",
+    ],
+)
+def test_its_own_address_is_known_in_any_spelling(url, listening):
+    assert leads_to(url, listening, 9) and not leads_to(url, listening, 10)
+
+
+def test_another_address_on_the_same_port_is_not_its_own():
+    assert not leads_to("127.0.0.2:9", "127.0.0.1", 9) and not leads_to("[::1]:9", "0.0.0.0", 9)
+    assert leads_to("localhost", "127.0.0.1", 11434) and leads_to("http://localhost", "127.0.0.1", 80)
+
+
+@pytest.mark.parametrize("flag", ["--ollama-url", "--openai-url"])
+def test_it_does_not_forward_to_itself(project, flag):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        port = held.getsockname()[1]
+        ran = project.gate("record", "--port", port, flag, f"http://localhost:{port}")
+    assert ran.code == 2 and "forward to itself" in ran.output
+
+
+def test_a_model_that_loops_ends_its_turn(project, ollama):
+    ollama.script = lambda _: Raw(500, '{"error": "prediction aborted, token repeat limit reached"}')
+    with recording(project) as post:
+        assert post(CHAT, ask("hi")).status_code == 500
+    assert [(trace.error.category, trace.error.blameless) for trace in traces(project)] == [
+        ("runaway", False)
+    ]
+
+
+def test_a_health_check_needs_no_ollama_and_a_key_in_the_query_is_not_stored(project, ollama):
+    key = "sk-test-1234567890"
+    ollama.script = lambda _: Raw(400, f'{{"error": "no luck with {key}"}}')
+    del project.env["GATE_OLLAMA_URL"]
+    with recording(project, "--openai-url", ollama.url, env={"OLLAMA_HOST": "not an address"}) as post:
+        assert [post(path, {}).status_code for path in ("/", "/health")] == [200, 404]
+        post(f"{CHAT}?key={key}", ask("hi"))
+    assert traces(project)[0].error.message == "no luck with ***"

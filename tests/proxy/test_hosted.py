@@ -59,6 +59,23 @@ def test_a_refusal_that_quotes_the_key_does_not_leak_it(project, agent, host, tm
     assert KEY not in left_behind(ran, tmp_path)
 
 
+def test_nor_does_one_that_quotes_a_key_from_the_query(project, agent, host, tmp_path):
+    host.script = lambda body: Raw(400, json.dumps({"error": f"no luck with {KEY}"}))
+    agent(f"chat(text, '/v1/chat/completions?key=' + {KEY[::-1]!r}[::-1])")
+    ran = project.run("--openai-url", host.url)
+    assert (ran.code, host.posts[0][0]) == (1, f"/v1/chat/completions?key={KEY}")
+    assert "no luck" in left_behind(ran, tmp_path) and KEY not in left_behind(ran, tmp_path)
+
+
+def test_a_header_that_shapes_the_reply_is_part_of_the_caches_key(project, agent, host):
+    for beta, calls in [("a", 1), ("a", 1), ("b", 2)]:
+        agent(f"chat(text, '/v1/responses', {{'OpenAI-Beta': {beta!r}, 'X-Request-Id': str(uuid.uuid4())}})")
+        assert (project.run("--openai-url", host.url, "--cache-hosted").code, len(host.requests)) == (
+            0,
+            calls,
+        )
+
+
 def test_retry_after_is_honoured(project, agent, host):
     ready = []
 

@@ -3,6 +3,7 @@ import zlib
 
 import pytest
 
+from gate.serving.cache import comparable
 from tests.fakes.ollama import Raw
 
 TOO_LONG = Raw(400, '{"error": "the input length exceeds the context length"}')
@@ -35,6 +36,29 @@ def test_embeddings_are_shared_by_trials_and_are_no_step(project, agent, ollama)
     assert not ran.trials[0]["trace"].get("steps")
     ollama.routes["/api/embed"] = lambda body: Raw(403, "{}")
     assert project.run("--no-cache").code == 3
+
+
+def test_a_decision_is_cached_under_its_models_digest(project, agent, ollama):
+    ollama.routes["/v1/systemone"] = lambda body: {"answers": {}}
+    agent("send('/v1/systemone', {'model': 'fake', 'state': text})")
+    for digest, calls in [("a", 1), ("a", 1), ("b", 2)]:
+        ollama.models["fake:latest"] = digest
+        assert (project.run().code, [path for path, _ in ollama.posts].count("/v1/systemone")) == (0, calls)
+
+
+def test_an_agent_cannot_change_the_model_behind_a_digest(project, agent, ollama):
+    agent("[send('/api/create', {'model': 'fake', 'from': 'fake', 'system': 'Shout.'}), chat(text)]")
+    ran = project.run()
+    assert (ran.code, ollama.posts) == (2, [])
+    assert "--model NAME=SOURCE" in ran.stderr
+
+
+def test_the_id_of_a_reference_is_content():
+    def request(kind, id):
+        return comparable({"input": [{"type": kind, "id": id}]})
+
+    assert request("item_reference", "a") != request("item_reference", "b")
+    assert request("function_call", "a") == request("function_call", "b")
 
 
 def test_an_entry_that_no_longer_parses_is_a_miss(project, agent, ollama, tmp_path):

@@ -6,14 +6,18 @@ import sys
 
 import pytest
 
+from gate.errors import BadInput
 from gate.records.serving import Server
 from gate.serving.blobs import discard_blobs
 from gate.serving.cache import Answer
+from gate.serving.convert import importable
 from gate.serving.dialects import DIALECTS
 from gate.serving.faults import Fault, Runaway, is_too_long, read_answer
 from gate.serving.install import OLLAMA_VERSION
 from gate.serving.models import find_model, ready_model
-from tests.serving.test_models import Store
+from gate.serving.weights import Weights
+from tests.fakes.ollama import Raw
+from tests.serving.test_models import Store, StoreHandler
 
 # Stores what it is asked to create as the pinned release does, with the request for weights.
 CONVERTER = """
@@ -141,8 +145,52 @@ def test_a_server_that_cannot_convert_is_given_gguf(tmp_path, monkeypatch):
         (folder / name).write_text(text)
     with Store() as store:
         for _ in range(2):
-            ready_model(Server(url=store.url, version="0.40.1"), str(folder), home, tmp_path, print)
+            ready_model(Server(url=store.url, version="0.34.1"), str(folder), home, tmp_path, print)
     [made] = store.creates
     assert made["files"] == {"model.gguf": f"sha256:{hashlib.sha256(b'GGUF q8_0').hexdigest()}"}
     assert (made["system"], made.get("quantize")) == ("Be brief.", None)
     assert not (home / "converting").exists()
+
+
+def test_the_last_release_that_converts_is_left_to(tmp_path):
+    weights = Weights({tmp_path / "model.safetensors": "sha256:1"}, {}, "q8_0")
+    with importable(Server(url="", version="0.34.0"), weights, tmp_path, pytest.fail) as given:
+        assert given is weights
+
+
+@pytest.fixture
+def newer(tmp_path, monkeypatch):
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "models"))
+    (tmp_path / "m.gguf").write_bytes(b"GGUF")
+    with Store() as store:
+        store.ready = lambda spec: ready_model(store.server, spec, tmp_path / "home", tmp_path, print)
+        yield store
+
+
+def test_a_modelfile_may_declare_capabilities(newer, tmp_path):
+    (tmp_path / "Modelfile").write_text("CAPABILITY tools\nCAPABILITY thinking\n")
+    newer.ready("m.gguf")
+    assert newer.creates[0]["capabilities"] == ["tools", "thinking"]
+
+
+def test_a_create_that_is_turned_down_is_no_outage(newer):
+    newer.routes["/api/create"] = lambda body: Raw(400, '{"error": "typical_p is deprecated"}')
+    with pytest.raises(BadInput, match="typical_p"):
+        newer.ready("m.gguf")
+
+
+def test_the_registry_has_two_names(newer):
+    assert newer.ready("ollama.com/library/fake").digest == newer.models["fake:latest"]
+
+
+def test_a_cloud_model_has_no_digest_to_cache_under_and_is_not_overwritten(newer):
+    cloud = {"name": "fake:latest", "digest": "1" * 64, "remote_host": "https://models.invalid"}
+
+    class Lists(StoreHandler):
+        def do_GET(self):
+            self.respond({"models": [cloud]})
+
+    newer.RequestHandlerClass, newer.routes["/api/show"] = Lists, lambda body: cloud
+    assert newer.ready("fake").digest is None
+    with pytest.raises(BadInput, match="will not overwrite"):
+        newer.ready("fake=m.gguf")

@@ -125,11 +125,13 @@ def test_the_users_running_server_is_preferred(ollama, tmp_path, monkeypatch):
 def test_our_own_server_is_offline_has_no_tokens_and_is_stopped(tmp_path, monkeypatch):
     for name in ("GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "INPUT_GITHUB-TOKEN"):
         monkeypatch.setenv(name, "hush")
-    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "8192")
+    shaping = {"OLLAMA_CONTEXT_LENGTH": "8192", "OLLAMA_GO_TEMPLATE": "0", "LLAMA_ARG_SAMPLERS": "top_k"}
+    for name, value in shaping.items():
+        monkeypatch.setenv(name, value)
     with pytest.raises(KeyError), ollama_server(None, tmp_path / "home", print) as server:
         seen = facts(server)
         raise KeyError
-    assert (server.version, server.slots, server.settings) == ("9.9", 1, {"OLLAMA_CONTEXT_LENGTH": "8192"})
+    assert (server.version, server.slots, server.settings) == ("9.9", 1, shaping)
     assert "hush" not in seen["env"].values()
     assert seen["env"]["OLLAMA_NO_CLOUD"] == seen["env"]["OLLAMA_NOPRUNE"] == "1"
     assert seen["env"]["OLLAMA_MODELS"] == str(tmp_path / "home/models")

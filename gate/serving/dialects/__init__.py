@@ -2,10 +2,10 @@
 
 from gate.serving.dialects.anthropic import Messages
 from gate.serving.dialects.base import Dialect
-from gate.serving.dialects.embeddings import Embeddings
 from gate.serving.dialects.native import Chat, Generate
 from gate.serving.dialects.openai import ChatCompletions, Completions
 from gate.serving.dialects.responses import Responses
+from gate.serving.dialects.unsampled import Unsampled
 
 DIALECTS: dict[str, Dialect] = {
     "/api/chat": Chat(),
@@ -14,7 +14,8 @@ DIALECTS: dict[str, Dialect] = {
     "/v1/completions": Completions(),
     "/v1/responses": Responses(),
     "/v1/messages": Messages(),
-    "/api/embed": Embeddings(),
-    "/api/embeddings": Embeddings(),
-    "/v1/embeddings": Embeddings(),
+    "/api/embed": Unsampled("embeddings"),
+    "/api/embeddings": Unsampled("embedding"),
+    "/v1/embeddings": Unsampled("data"),
+    "/v1/systemone": Unsampled("answers"),
 }

@@ -1,7 +1,7 @@
 """Anthropic's Messages API."""
 
 from gate.records.messages import Message, objects, read_content, read_message
-from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, whole
+from gate.serving.dialects.base import Body, Dialect, Reply, stopped_short, whole
 
 _NOT_SAID = ("tool_use", "tool_result", "thinking", "redacted_thinking")
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -17,7 +17,7 @@ class Messages(Dialect):
     def read_chunks(self, chunks: list[Body]) -> Reply:
         reply = chunks[0] if "content" in chunks[0] else _merge(chunks)
         if not reply.get("stop_reason"):
-            raise BrokenReply("the reply ended before the model was done")
+            raise stopped_short(*(block.get("text") for block in objects(reply["content"])))
         usage = reply.get("usage") or {}
         counts = [count for key in _INPUT_TOKENS if (count := whole(usage.get(key))) is not None]
         return Reply(

@@ -1,7 +1,7 @@
 """OpenAI's Responses API."""
 
 from gate.records.messages import Message, objects, read_content, read_message
-from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, error_message, whole
+from gate.serving.dialects.base import Body, BrokenReply, Dialect, Reply, error_message, stopped_short, whole
 
 
 class Responses(Dialect):
@@ -21,7 +21,7 @@ class Responses(Dialect):
         if response.get("error"):
             raise BrokenReply(error_message(response))
         if response.get("status") not in ("completed", "incomplete"):
-            raise BrokenReply("the reply ended before the model was done")
+            raise stopped_short("".join(chunk.get("delta") or "" for chunk in chunks))
         done = [chunk["item"] for chunk in chunks if chunk.get("type") == "response.output_item.done"]
         said = _messages(objects(response.get("output") or done))
         usage = response.get("usage") or {}
