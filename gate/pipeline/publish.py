@@ -1,13 +1,15 @@
 """Puts a result where people will see it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import click
+from pydantic import ValidationError
 
-from gate.errors import GateError
+from gate.errors import BadInput, GateError
 from gate.github.comment import post_comment
 from gate.github.event import Context
 from gate.pipeline.console import say, secrets
@@ -19,17 +21,29 @@ from gate.report.junit import junit
 from gate.report.markdown import markdown
 from gate.report.terminal import terminal
 from gate.store import runs
+from gate.store.config import load_settings
+
+
+def destination(given: Mapping[str, Any]) -> Settings:
+    """The settings or, if they are wrong, as much as tells where to report that."""
+    with suppress(BadInput):
+        return load_settings(given)
+    usable = {}
+    for key in given.keys() & {"out", "name", "shard"}:
+        with suppress(ValidationError):
+            usable[key] = getattr(Settings.model_validate({key: given[key]}), key)
+    return Settings.model_construct(**usable)
 
 
 @contextmanager
-def published_failures(settings: Callable[[], Settings], context: Context | None) -> Iterator[None]:
+def published_failures(to: Settings, context: Context | None) -> Iterator[None]:
     """Whatever stops the gate, an earlier run's green must not stand, on disk or on the pull request."""
     try:
         yield
     except (Exception, KeyboardInterrupt) as error:
-        failure, known = GateError.of(error), settings()
-        result = Result(verdict="undecided", error=str(failure), name=known.name, dataset=str(known.dataset))
-        publish(result, known.out, None if known.shard else context)
+        failure = GateError.of(error)
+        result = Result(verdict="undecided", error=str(failure), name=to.name, dataset=str(to.dataset))
+        publish(result, to.out, None if to.shard else context)
         raise failure from error
 
 

@@ -20,7 +20,7 @@ from gate.pipeline.drift import find_drift
 from gate.pipeline.judging import Bench, judge_for
 from gate.pipeline.lanes import Subject
 from gate.pipeline.marking import open_marker
-from gate.pipeline.publish import publish, published_failures
+from gate.pipeline.publish import destination, publish, published_failures
 from gate.pipeline.sides import Sides
 from gate.pipeline.subjects import base_subject, head_subject
 from gate.pipeline.summary import case_results, suite_figures
@@ -41,13 +41,12 @@ from gate.verdict.schedule import Schedule
 def run(given: Mapping[str, Any]) -> Result:
     started = time.monotonic()
     context = read_context(os.environ)
-    # Where the report goes if gate.toml itself is what is wrong.
-    settings = Settings.model_construct(out=Path(given.get("out", Settings.model_fields["out"].default)))
-    with published_failures(lambda: settings, context):
+    to = destination(given)
+    with published_failures(to, context):
         try:
             settings = load_settings(given)
         except BadInput:
-            runs.clear(settings.out)
+            runs.clear(to.out)
             raise
         with ExitStack() as stack:
             result = _Run(settings, given, context, stack, started).result()

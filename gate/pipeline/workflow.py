@@ -37,7 +37,7 @@ permissions:
   pull-requests: write
 # A new commit ends the run of the one before it, whose replies are kept.
 concurrency:
-  group: gate-${{{{ github.event.pull_request.number || github.sha }}}}
+  group: ${{{{ github.workflow }}}}-${{{{ github.event.pull_request.number || github.sha }}}}
   cancel-in-progress: true
 jobs:
   gate:

@@ -78,6 +78,19 @@ def merged_verdict(rng, base, head, of):
     return shards.merge(results).verdict
 
 
+def test_broken_settings_replace_the_named_gates_green_and_no_shard_posts(sharded, tmp_path):
+    with FakeGitHub() as github:
+        env = github.env(tmp_path) | {"GATE_NAME": "support"}
+        assert sharded.run("--case", "a", env=env).code == 0
+        green = json.dumps(github.comments)
+        sharded.write("gate.toml", "agent = ")
+        assert shard(sharded, "1/2", env=env) == 2
+        assert json.dumps(github.comments) == green
+        assert sharded.gate("merge", "parts", env=env).code == 2
+        assert len(github.comments) == 1
+        assert "gate.toml:1" in json.dumps(github.comments)
+
+
 def test_many_small_shards_keep_the_guarantee_and_still_see_a_broad_slip():
     rng = random.Random(1)
     assert [merged_verdict(rng, 0.95, 0.95, 20) for _ in range(100)].count("pass") >= 99
