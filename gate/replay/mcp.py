@@ -95,7 +95,7 @@ class Connection:
         why = f"no answer in {_START_SECONDS} s" if late else str(cause) or type(cause).__name__
         if self.status >= 400:
             why = f"HTTP {self.status}: {why}"
-        elif logged:
+        elif logged and not refused:
             why = f"{why}: {logged}"
         why = self.headers.hide(why.replace(server.url, public(server.url)) if server.url else why)
         if self.status in (401, 403):
