@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from functools import cache
 
@@ -12,6 +13,8 @@ from gate.report.terminal import plain
 
 # A job log cannot redraw a bar, so it gets a line this often.
 _LOG_SECONDS = 20
+# Its own lock spans processes, which from Python 3.14 takes one more to track it.
+tqdm.set_lock(threading.RLock())
 
 
 @cache
