@@ -1,6 +1,7 @@
 """Every other command, on a usual input and on ten times that: python -m benchmarks.commands"""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -8,11 +9,13 @@ import time
 from tabulate import tabulate
 
 from benchmarks.speed import commit, orders, stand_in
+from tests.fakes.github import HEAD, PULL_REQUEST, FakeGitHub
 
 CHECK = '{"scorer": "contains", "value": "absent"}'
 COMMANDS = {
     "check": ["check"],
     "merge": ["merge", "parts", "--out", "merged"],
+    "comment": ["comment", "merged"],
     "score, a stored run": ["score", "merged"],
     "review, to the first question": ["review", "merged"],
     "traces": ["traces", "merged/trials.jsonl"],
@@ -25,10 +28,10 @@ COMMANDS = {
 }
 
 
-def gate(work, *args):
+def gate(work, *args, env=None):
     started = time.perf_counter()
     command = [sys.executable, "-m", "gate", *args]
-    done = subprocess.run(command, cwd=work, input="q\n", capture_output=True, text=True)
+    done = subprocess.run(command, cwd=work, env=env, input="q\n", capture_output=True, text=True)
     assert done.returncode in (0, 1), done.stderr
     return f"{time.perf_counter() - started:.2f} s"
 
@@ -42,7 +45,18 @@ def measure(cases):
         rows = (f"Question {n},Answer {n}\n" for n in range(cases))
         (work / "cases.csv").write_text("input,expected\n" + "".join(rows))
         (work / "labels.jsonl").write_text("".join(json.dumps(label(n)) + "\n" for n in range(cases)))
-        return [gate(work, *args) for args in COMMANDS.values()]
+        return [(comment if args[0] == "comment" else gate)(work, *args) for args in COMMANDS.values()]
+
+
+def comment(work, *args):
+    with FakeGitHub() as github:
+        env = os.environ | github.env(work) | {"GITHUB_EVENT_NAME": "workflow_run"}
+        run = {"id": 1, "event": "pull_request", "conclusion": "success", "head_sha": HEAD}
+        run |= {"head_branch": github.branch, "head_repository": {"full_name": github.forks[PULL_REQUEST]}}
+        (work / "event.json").write_text(json.dumps({"workflow_run": run}))
+        took = gate(work, *args, env=env)
+        assert github.comments
+        return took
 
 
 def label(number):
