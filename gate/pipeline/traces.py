@@ -7,8 +7,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from gate.errors import BadInput
 from gate.importers.traces.assemble import assemble
 from gate.importers.traces.chat import is_message
@@ -115,5 +113,5 @@ def _blaming(place: str) -> Iterator[None]:
 
 
 def _refusal(place: str, error: Exception) -> BadInput:
-    causes = explain(error) if isinstance(error, ValidationError) else [str(error)]
+    causes = explain(error) if isinstance(error, ValueError) else ["it is nested too deeply to read."]
     return BadInput("\n".join(f"{place}: {cause}" for cause in causes))

@@ -1,6 +1,6 @@
 """Streams the JSON values of files too large to hold: JSON Lines, arrays, and documents in a row."""
 
-import io
+import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -10,19 +10,22 @@ from typing import IO, Any, NamedTuple
 from pydantic_core import from_json
 
 from gate.errors import BadInput
-from gate.records.parsing import CONFLICT, CONFLICT_MARKERS
-from gate.records.text import load_json
+from gate.records.base import BadKey
+from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, foreign_json, line_of_repeat
 from gate.store.sources import Source
 
 MAX_VALUE = 256 << 20
+MAX_DEPTH = 200
 _CHUNK = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 _OPENING = re.compile(rb'\[?\{\s*"\w+"')
 _OURS = re.compile(rb'\{"format": ?1,')
 _SPACE = re.compile(r"[\s\ufeff]*")
-_DEEP = "nested more than 200 levels deep"
 _LARGE = f"one JSON value is larger than the limit of {MAX_VALUE >> 20} MB. Split it."
-_NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
+_NOT_UTF8 = (
+    "this is not UTF-8 text. Save the file as UTF-8; for a collector's file exporter, "
+    "set `format: json` and no `compression`."
+)
 
 
 class Entry(NamedTuple):
@@ -78,27 +81,25 @@ def entries(
 
 def _spread(first: bytes, second: bytes) -> bool:
     """Whether the file has to be read as documents, because a line is not a unit of it."""
-    if not first.startswith((b"{", b"[")):
+    if not first.startswith((b"{", b"[")) or not _fault(first):
         return False
-    try:
-        from_json(first)
-    except ValueError:
-        return first.startswith(b"[") or second[:1] in (b" ", b"\t", b'"')
-    return False
+    return first.startswith(b"[") or second[:1] in (b" ", b"\t", b'"')
 
 
 def _line(line: bytes) -> tuple[list[Any], bool]:
     """Its values, and whether a part was half-written."""
     try:
-        return [from_json(line)], False
-    except ValueError as error:
-        cause = str(error)
+        return [foreign_json(line.decode(), MAX_DEPTH)], False
+    except UnicodeDecodeError:
+        cause = _NOT_UTF8
+    except json.JSONDecodeError as error:
+        cause = f"not valid JSON at column {error.colno}: {error.msg}. Mend or delete this line."
     if line[:7].decode(errors="replace") in CONFLICT_MARKERS:
         raise ValueError(CONFLICT)
     if b"\r" in line:
         raise ValueError("lines end in a carriage return alone. Save the file with LF or CRLF.")
     # The next writer goes on where a killed one stopped, on the same line.
-    cut = cause.startswith("EOF") and line.startswith((b"{", b"["))
+    cut = line.startswith((b"{", b"[")) and _fault(line).startswith("EOF")
     ours = [found.start() for found in _OURS.finditer(line, 1)][-1:]
     alike = [] if cut else [line.rfind(opening) for opening in _OPENING.findall(line[:100])[:1]]
     for start in (*ours, *alike):
@@ -107,30 +108,31 @@ def _line(line: bytes) -> tuple[list[Any], bool]:
             return [*first, *last], not first
     if cut or ours:
         return [], True
-    if cause.startswith("recursion"):
-        raise ValueError(_DEEP)
-    try:
-        return [load_json(line.decode())], False
-    except UnicodeDecodeError:
-        raise ValueError(_NOT_UTF8) from None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not valid JSON at column {error.colno}: {error.msg}") from None
+    raise ValueError(cause)
 
 
 def _whole(data: bytes) -> list[Any]:
+    return [] if _fault(data) else [foreign_json(data.decode(), MAX_DEPTH)]
+
+
+def _fault(data: bytes) -> str:
+    """Why this is not one value. Unlike the standard parser, this one tells a cut from other damage."""
     try:
-        return [from_json(data)]
-    except ValueError:
-        return []
+        from_json(data)
+    except ValueError as error:
+        return str(error)
+    return ""
 
 
 class _Documents:
     """Holds one value at a time, or one item of an array."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file, self._name = io.TextIOWrapper(file, "utf-8-sig"), name
+        self._file, self._name = file, name
+        self._utf8 = codecs.getincrementaldecoder("utf-8")()
         self._text, self._at, self._line = "", 0, 1
-        self._decode = json.JSONDecoder().raw_decode
+        # Only finds where a value ends, so it need not build the objects.
+        self._skim = json.JSONDecoder(object_pairs_hook=len, parse_int=len).raw_decode
 
     def entries(self) -> Iterator[Entry]:
         while mark := self._peek():
@@ -141,7 +143,7 @@ class _Documents:
             self._at += 1
             while (mark := self._peek()) != "]":
                 if not mark or (item and mark != ","):
-                    raise self._fault("expected , or ]" if mark else "the file ends before its JSON does")
+                    raise self._refusal("expected , or ]" if mark else "the file ends before its JSON does")
                 self._at += bool(item)
                 item += 1
                 yield Entry(line, item, self._value())
@@ -158,18 +160,26 @@ class _Documents:
         self._peek()
         while True:
             try:
-                value, end = self._decode(self._text, self._at)
+                _, end = self._skim(self._text, self._at)
             except RecursionError:
-                raise self._fault(_DEEP) from None
+                raise self._refusal(f"nested more than {MAX_DEPTH} levels deep") from None
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 10
                 if cut and self._more():
                     continue
+                cut = cut and self._text[error.pos :].strip()[-1:] not in ("}", "]")
                 self._move(error.pos)
-                raise self._fault(f"not valid JSON: {error.msg}" + "; was the file cut off?" * cut) from None
+                raise self._refusal(
+                    f"not valid JSON: {error.msg}" + "; was the file cut off?" * cut
+                ) from None
             text = self._text[self._at : end]
+            try:
+                value = foreign_json(text, MAX_DEPTH)
+            except ValueError as error:
+                self._line += line_of_repeat(text, error.key) - 1 if isinstance(error, BadKey) else 0
+                raise self._refusal(str(error)) from None
             self._move(end)
-            return load_json(text) if "\\ud" in text or "\\uD" in text else value
+            return value
 
     def _move(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)
@@ -178,15 +188,16 @@ class _Documents:
     def _more(self) -> bool:
         held = len(self._text) - self._at
         if held > MAX_VALUE:
-            raise self._fault(_LARGE)
+            raise self._refusal(_LARGE)
+        if not (more := self._file.read(max(_CHUNK, held))):
+            return False
         try:
-            more = self._file.read(max(_CHUNK, held))
-        except UnicodeDecodeError:
-            raise BadInput(f"{self._name}: {_NOT_UTF8}") from None
-        if more:
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
+            self._text, self._at = self._text[self._at :] + self._utf8.decode(more), 0
+        except UnicodeDecodeError as error:
+            self._line += self._text.count("\n", self._at) + error.object.count(b"\n", 0, error.start)
+            raise self._refusal(_NOT_UTF8) from None
+        return True
 
-    def _fault(self, cause: str) -> BadInput:
+    def _refusal(self, cause: str) -> BadInput:
         cause = CONFLICT if self._text.startswith(CONFLICT_MARKERS, self._at) else cause
         return BadInput(f"{self._name}:{self._line}: {cause}")

@@ -113,6 +113,11 @@ def test_a_line_cut_anywhere_is_told_and_loses_no_other(read, capsys, ending):
         (b'{"answer": "\xe9"}', "not UTF-8"),
         (b'{"format": 1, "id": "a"}\r' * 3, "carriage return"),
         (b"[" * 5000, "nested more than 200"),
+        (b'{"format": 1, "answer": "a", "answer": "b"}', "the key 'answer' is given twice"),
+        (b'{"format": 1, "answer": "a", "Answer": "b"}', "'answer' is given twice, in two spellings"),
+        (b'{"messages": [{"role": "user", "role": "tool"}]}', "'role' is given twice"),
+        (b'{"resourceSpans": [{"scopeSpans": [], "scopeSpans": []}]}', "'scopeSpans' is given twice"),
+        (b'{"format": 1, "id": "a{"format": 1, "id": "b", "id": "c"}', "'id' is given twice"),
         (b'{"format": 2}', "reads format 1"),
         (b'{"format": 1, "seconds": "long"}', "seconds"),
         (b'{"colour": 1}', "keys colour"),
@@ -122,6 +127,15 @@ def test_a_line_cut_anywhere_is_told_and_loses_no_other(read, capsys, ending):
 def test_a_broken_line_is_named(read, line, cause):
     with pytest.raises(BadInput, match=f"log.jsonl:2: .*{cause}"):
         read(CHAT, line)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [(b'"answer": "b"', "the key 'answer' is given twice"), (b'"id": "\xe9"', "this is not UTF-8")],
+)
+def test_damage_in_an_indented_file_is_named_with_its_line(read, damage, cause):
+    with pytest.raises(BadInput, match=f"log.jsonl:5: {cause}"):
+        read(b'[\n {"answer": "a"},\n {\n  "answer": "a",\n  ' + damage + b"\n }\n]")
 
 
 @pytest.mark.parametrize("indent", [None, 1])

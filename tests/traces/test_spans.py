@@ -8,7 +8,7 @@ from gate.pipeline.traces import read_traces
 
 EXPORTS = Path(__file__).with_name("exports")
 WITH_CONTENT = """openai-v2-events openai-v2-latest openinference openllmetry pydantic-ai-console
-pydantic-ai-and-openinference""".split()  # noqa: SIM905
+pydantic-ai-and-openinference openllmetry-ollama""".split()  # noqa: SIM905
 
 
 def span(id, start, end, operation, parent=None, scope="a", **more):

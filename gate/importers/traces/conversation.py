@@ -7,9 +7,18 @@ from gate.records.messages import Message
 from gate.records.traces import Exchange, ModelCall
 from gate.records.transcript import steps_from_messages
 
+# Pairing calls with their results takes time that grows with the square of their number.
+MAX_CALLS = 5000
 
-def conversation(messages: Sequence[Message]) -> Raw:
-    """The fields of a trace. A last word from the user that got no reply is not a turn."""
+
+def limit_calls(number: int) -> None:
+    if number > MAX_CALLS:
+        raise ValueError(f"one trace has more than {MAX_CALLS:,} model and tool calls. Split it.")
+
+
+def conversation(messages: Sequence[Message], awaited: bool = False) -> Raw:
+    """The fields of a trace. A last word from the user is a turn only if a reply to it was `awaited`."""
+    limit_calls(sum(1 + len(message.calls) for message in messages if message.role == "assistant"))
     steps = steps_from_messages(messages)
     replies = (at for at, step in enumerate(steps) if isinstance(step, ModelCall))
     turns: list[Raw] = []
@@ -23,6 +32,8 @@ def conversation(messages: Sequence[Message]) -> Raw:
                 turns.append({"input": "\n".join(asked) if asked else None, "first_step": step})
             turns[-1]["answer"] = None if message.calls else message.content
             asked = []
+    if asked and awaited:
+        turns.append({"input": "\n".join(asked), "first_step": len(steps), "answer": None})
     # A greeting before the user's first word.
     if len(turns) > 1 and turns[0]["input"] is None:
         turns = [turns[1] | {"first_step": 0}, *turns[2:]]

@@ -1,8 +1,10 @@
 """Reads what people and graders said about a run."""
 
+from itertools import product
 from typing import Any
 
-from gate.importers.traces.fields import Raw, first, spelt, text
+from gate.importers.traces.fields import Raw, first, nested, spelt, text
+from gate.importers.traces.spans import Span
 from gate.records.traces import Feedback
 
 _KEYS = ("good", "feedback", "user_feedback", "thumbs", "thumbs_up", "reward", "score", "rating", "success")
@@ -31,6 +33,31 @@ def late_feedback(value: Any) -> tuple[str, Feedback] | None:
     if (feedback := read_feedback(raw)) is None:
         raise ValueError('feedback: is required, such as {"good": false}')
     return target, feedback
+
+
+def span_feedback(spans: list[Span]) -> Feedback | None:
+    """The worst of the evaluations. Only a label takes a side: a score of 1 may be for toxicity."""
+    results: list[Raw] = []
+    for span in spans:
+        results += [
+            {key.rpartition(".")[2]: value for key, value in event.attributes.items()}
+            for event in span.events
+            if event.name == "gen_ai.evaluation.result"
+        ]
+        if "openinference.span.kind" in span.attributes:
+            for scope, noun in product(("", "trace."), ("annotation", "evaluation")):
+                results += [spelt(each.get(noun)) for each in nested(span.attributes, f"{scope}{noun}s.")]
+    found = (
+        read_feedback(
+            {
+                "feedback": r.get("label"),
+                "rating": first(r, "value", "score"),
+                "comment": r.get("explanation"),
+            }
+        )
+        for r in results
+    )
+    return min(filter(None, found), key=lambda each: (each.good is not False, not each.good), default=None)
 
 
 def _read(key: str, value: Any) -> Feedback:

@@ -1,20 +1,21 @@
 """Reads the fields of records that other programs wrote."""
 
+import re
 from collections.abc import Mapping
-from functools import lru_cache
+from contextlib import suppress
 from typing import Any
 
-from pydantic.alias_generators import to_snake
-
-from gate.records.text import as_text, load_json
+from gate.records.base import snake
+from gate.records.messages import objects
+from gate.records.text import as_text, load_json, quote
 
 Raw = dict[str, Any]
-_snake = lru_cache(4096)(to_snake)
+_OPENING = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 def spelt(value: Any) -> Raw:
     """An object with its own keys in snake case. Anything else has no fields."""
-    return {_snake(key): item for key, item in value.items()} if isinstance(value, dict) else {}
+    return {snake(key): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
 def first(raw: Mapping[str, Any], *keys: str) -> Any:
@@ -28,11 +29,46 @@ def text(value: Any) -> str | None:
     return None if value is None else as_text(value)
 
 
+def number(value: Any, key: str) -> float:
+    with suppress(ValueError):
+        # Far above any time in nanoseconds, and small enough that sums stay finite.
+        if abs(found := float(str(value))) < 1e30:
+            return found
+    raise ValueError(f"{key}: must be a number, not {quote(value, 40)}")
+
+
 def parsed(value: Any) -> Any:
     """Objects and lists are often recorded as JSON text."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        try:
+        with suppress(ValueError):
             return load_json(value)
-        except ValueError:
-            pass
     return value
+
+
+def is_cut(value: str) -> bool:
+    """JSON that an exporter's length limit has cut is not something that anyone said."""
+    return _OPENING.match(value) is not None and isinstance(parsed(value), str)
+
+
+def nested(found: Raw, prefix: str) -> list[Raw]:
+    """The list that was flattened into keys such as `prefix.0.role`."""
+    tree: Raw = {}
+    for key, value in found.items():
+        if key.startswith(prefix):
+            # No convention's keys go this deep.
+            *path, leaf = key[len(prefix) :].split(".", 20)
+            node = tree
+            for part in path:
+                if not isinstance(node.get(part), dict):
+                    node[part] = {}
+                node = node[part]
+            node[leaf] = value
+    return objects(_lists({key: item for key, item in tree.items() if key.isdecimal()})) if tree else []
+
+
+def _lists(node: Any) -> Any:
+    if not isinstance(node, dict) or not node:
+        return node
+    if all(key.isdecimal() for key in node):
+        return [_lists(node[key]) for key in sorted(node, key=lambda key: (len(key), key))]
+    return {key: _lists(item) for key, item in node.items()}

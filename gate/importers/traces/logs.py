@@ -5,7 +5,7 @@ from typing import Any
 from gate.importers.traces.chat import read_messages
 from gate.importers.traces.conversation import conversation
 from gate.importers.traces.feedback import read_feedback
-from gate.importers.traces.fields import Raw, first, parsed, spelt, text
+from gate.importers.traces.fields import Raw, first, number, parsed, spelt, text
 from gate.records.messages import Message, objects, read_args
 from gate.records.traces import Failure, ModelCall, ToolCall, Trace
 from gate.records.transcript import looks_like_error
@@ -24,7 +24,9 @@ def read_log(raw: Raw, id: str) -> Trace:
     replies = read_messages(response.get("output") or [choice.get("message", choice)])
     if isinstance(raw.get("response"), str) and not response:
         replies = [Message(role="assistant", content=raw["response"])]
-    fields = conversation([*messages, *replies])
+    error = _failure(raw.get("error") or response.get("error"))
+    unanswered = not replies and bool(error or "request" in raw or "response" in raw)
+    fields = conversation([*messages, *replies], awaited=unanswered)
     steps, usage = fields["steps"], spelt(response.get("usage")) or response
     if replies and (calls := [at for at, step in enumerate(steps) if isinstance(step, ModelCall)]):
         known = {
@@ -34,22 +36,22 @@ def read_log(raw: Raw, id: str) -> Trace:
             "output_tokens": first(usage, "completion_tokens", "output_tokens", "eval_count"),
         }
         steps[calls[-1]] = ModelCall(**dict(steps[calls[-1]]) | known)
-    if not steps:
+    if not steps or (unanswered and not error and fields["answer"] is None):
         fields["blind"] = "the log does not record a reply"
-    return Trace(**fields, **_about(raw, id), error=_failure(raw.get("error") or response.get("error")))
+    return Trace(**fields, **_about(raw, id), error=error)
 
 
 def read_summary(raw: Raw, id: str) -> Trace:
     """A record with the input, the tool calls and the output, and no model calls."""
     calls, error = raw.get("tool_calls"), _failure(raw.get("error_message"))
-    milliseconds = text(raw.get("duration_ms"))
+    milliseconds = raw.get("duration_ms")
     return Trace(
         **_about(raw, id),
         input=raw.get("input_summary"),
         answer=text(raw.get("output_text")),
         steps=[_tool_call(spelt(call)) for call in objects(calls)],
         error=error,
-        seconds=None if milliseconds is None else float(milliseconds) / 1000,
+        seconds=None if milliseconds is None else number(milliseconds, "duration_ms") / 1000,
         blind="the log does not record tool calls" if calls is None or (error and not calls) else None,
     )
 
@@ -58,7 +60,7 @@ def _tool_call(raw: Raw) -> ToolCall:
     result = text(raw.get("result"))
     return ToolCall(
         name=text(raw.get("name")) or "",
-        args=read_args(raw.get("arguments")),
+        args=None if raw.get("arguments") is None else read_args(raw["arguments"]),
         result=result,
         error=looks_like_error(result or ""),
     )

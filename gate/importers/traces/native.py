@@ -24,7 +24,7 @@ def read_native(raw: Raw, id: str) -> Trace:
     if not isinstance(messages, list | None):
         raise ValueError("messages: must be a list")
     if messages and not raw.get("steps"):
-        found = conversation(read_messages(messages))
+        found = conversation(read_messages(messages), awaited=bool(raw.get("error")))
         found["steps"] = _with_usage(found["steps"], messages)
         found["answer"] = None if raw.get("error") else found["answer"]
         raw |= {key: value for key, value in found.items() if raw.get(key) in (None, [])}

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from gate.importers.traces.fields import Raw, first, spelt, text
+from gate.importers.traces.fields import Raw, first, number, spelt, text
 from gate.records.messages import objects
+from gate.records.text import quote
 
 _HEX = re.compile(r"(?:0x)?([0-9a-f]+)", re.IGNORECASE)
+_INTEGER = re.compile(r"-?[0-9]{1,20}")
 _BASE64 = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
-_RESOURCES = ("resource_spans", "batches", "resource_logs")
+# A collector may write every signal to one file. The last two hold no spans.
+_RESOURCES = ("resource_spans", "batches", "resource_logs", "resource_metrics", "resource_profiles")
 _SCOPES = ("scope_spans", "instrumentation_library_spans", "scope_logs")
 
 
@@ -36,6 +39,8 @@ class Span:
     attributes: Raw = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     error: str | None = None
+    # The SDK's limits cost it some attributes or events.
+    dropped: bool = False
 
 
 def read_spans(raw: Raw) -> list[Span] | None:
@@ -50,7 +55,7 @@ def read_spans(raw: Raw) -> list[Span] | None:
     if "span_id" in raw or "span_id" in spelt(raw.get("context")):
         if "name" in raw or "operation_name" in raw:
             return [_span(raw, "")]
-        return [_log(raw)] if "body" in raw else None
+        return [_log(raw)] if "body" in raw or "event_name" in raw else None
     # Jaeger's and Tempo's query APIs wrap the rest.
     inner = first(raw, "data", "trace", "result")
     found = [read_spans(spelt(each)) for each in (inner if isinstance(inner, list) else [inner]) if each]
@@ -68,27 +73,39 @@ def _scope(raw: Raw) -> list[Span]:
 def _span(raw: Raw, scope: str) -> Span:
     raw = spelt(raw.get("context")) | raw
     if not raw.get("trace_id") or not raw.get("span_id"):
-        raise ValueError("a span needs a trace id and a span id")
+        raise ValueError("a span needs a trace id and a span id. Export the spans again, with both.")
     attributes = _attributes(first(raw, "attributes", "tags"))
     start = _time(first(raw, "start_time_unix_nano", "start_time"))
     end = (
         _time(first(raw, "end_time_unix_nano", "end_time"))
-        or start + float(str(raw.get("duration") or 0)) / 1e6
+        or start + number(raw.get("duration") or 0, "duration") / 1e6
     )
-    [reference, *_] = map(spelt, objects(raw.get("references")) or [{}])
     events = [_event(spelt(event)) for event in objects(first(raw, "events", "span_events", "logs"))]
     return Span(
         trace=_id(raw["trace_id"]),
         id=_id(raw["span_id"]),
-        parent=_id(first(raw, "parent_span_id", "parent_id") or reference.get("span_id")),
+        parent=_parent(raw),
         name=text(first(raw, "name", "operation_name")) or "",
-        scope=text(spelt(raw.get("scope")).get("name") or attributes.get("otel.scope.name")) or scope,
+        scope=text(
+            spelt(raw.get("scope")).get("name") or first(attributes, "otel.scope.name", "otel.library.name")
+        )
+        or scope,
         start=start,
         end=end,
         attributes=attributes,
         events=events,
         error=_error(spelt(raw.get("status")), attributes, events),
+        dropped=any(str(raw.get(f"dropped_{what}_count") or 0) != "0" for what in ("attributes", "events")),
     )
+
+
+def _parent(raw: Raw) -> str:
+    """Jaeger lists a span's links among its references, and some exporters write no parent as zeros."""
+    references = [spelt(each) for each in objects(raw.get("references"))]
+    near = [each for each in references if each.get("trace_id", raw["trace_id"]) == raw["trace_id"]]
+    near.sort(key=lambda each: each.get("ref_type") == "FOLLOWS_FROM")
+    ids = map(_id, [first(raw, "parent_span_id", "parent_id"), *(each.get("span_id") for each in near)])
+    return next((id for id in ids if id != "0" * 16 and id), "")
 
 
 def _log(raw: Raw) -> Span:
@@ -104,7 +121,8 @@ def _event(raw: Raw) -> Event:
 
 def _error(status: Raw, attributes: Raw, events: list[Event]) -> str | None:
     code = str(first(status, "code", "status_code") or attributes.get("otel.status_code")).upper()
-    if not (code == "2" or code.endswith("ERROR") or attributes.get("error") is True):
+    marked = attributes.get("error") in (True, "true") or attributes.get("error.type")
+    if not (code == "2" or code.endswith("ERROR") or (marked and code != "1" and not code.endswith("OK"))):
         return None
     raised = next((event.attributes for event in events if event.name == "exception"), {})
     said = first(status, "message", "description") or attributes.get("otel.status_description")
@@ -119,17 +137,21 @@ def _attributes(listed: Any) -> Raw:
 
 
 def _value(wrapped: Any) -> Any:
-    if not isinstance(wrapped, dict) or len(wrapped) > 1:
+    if not isinstance(wrapped, dict):
         return wrapped
     if "stringValue" in wrapped:
         return wrapped["stringValue"]
     for kind, value in spelt(wrapped).items():
-        if kind == "array_value":
-            return [_value(item) for item in objects(spelt(value).get("values"))]
-        if kind == "kvlist_value":
-            return _attributes(spelt(value).get("values"))
-        return int(str(value)) if kind == "int_value" else value if kind.endswith("_value") else wrapped
-    return None
+        match kind:
+            case "array_value":
+                return [_value(item) for item in objects(spelt(value).get("values"))]
+            case "kvlist_value":
+                return _attributes(spelt(value).get("values"))
+            case "int_value":
+                return int(value) if _INTEGER.fullmatch(str(value)) else number(value, "intValue")
+            case "string_value" | "bool_value" | "double_value" | "bytes_value":
+                return value
+    return wrapped or None
 
 
 def _id(value: Any) -> str:
@@ -142,8 +164,12 @@ def _id(value: Any) -> str:
 
 def _time(value: Any) -> float:
     """Seconds since 1970. The size of a number gives its unit."""
-    try:
-        number = float(str(value or 0))
-    except ValueError:
-        return datetime.fromisoformat(str(value)).timestamp()
-    return next((number / unit for unit in (1e9, 1e6, 1e3) if number > unit * 1e8), number)
+    if isinstance(value, str) and "-" in value[1:]:
+        try:
+            return datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError):
+            raise ValueError(
+                f"a span's time must be a number or in ISO 8601, not {quote(value, 40)}"
+            ) from None
+    found = number(value or 0, "a span's time")
+    return next((found / unit for unit in (1e9, 1e6, 1e3) if found > unit * 1e8), found)

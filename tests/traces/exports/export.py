@@ -50,6 +50,19 @@ def plain_agent(url):
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
 
+def ollama_agent(url):
+    from ollama import Client
+
+    client = Client(url.removesuffix("/v1"))
+    messages = [{"role": "user", "content": QUESTION}]
+    with trace.get_tracer("agent").start_as_current_span("request"):
+        while calls := (
+            message := client.chat("fake", messages, tools=[get_order_status]).message
+        ).tool_calls:
+            results = [get_order_status(**call.function.arguments) for call in calls]
+            messages += [message, *({"role": "tool", "content": result} for result in results)]
+
+
 def pydantic_agent(url):
     from pydantic_ai import Agent
     from pydantic_ai.models.openai import OpenAIChatModel
@@ -72,6 +85,11 @@ def instrument(name):
         from opentelemetry.instrumentation.openai_v2 import OpenAIInstrumentor
     elif name == "openllmetry":
         from opentelemetry.instrumentation.openai import OpenAIInstrumentor
+    elif name == "openllmetry-ollama":
+        from opentelemetry.instrumentation.ollama import OllamaInstrumentor
+
+        OllamaInstrumentor().instrument()
+        return
     elif "openinference" in name:
         from openinference.instrumentation.openai import OpenAIInstrumentor
     else:
@@ -88,7 +106,8 @@ def main(name):
     _logs.set_logger_provider(logger)
     instrument(name)
     with FakeOllama() as server:
-        (pydantic_agent if name.startswith("pydantic-ai") else plain_agent)(server.url + "/v1")
+        agent = ollama_agent if name.endswith("ollama") else plain_agent
+        (pydantic_agent if name.startswith("pydantic-ai") else agent)(server.url + "/v1")
     folder = Path(__file__).with_name(name)
     folder.mkdir(exist_ok=True)
     finished = spans.get_finished_spans()
