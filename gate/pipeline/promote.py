@@ -15,7 +15,7 @@ from gate.pipeline.console import secrets
 from gate.pipeline.scan import Expectations, Seen, mark, read_checks, scan
 from gate.pipeline.triage import Flagged, Flagger, clustered, expectations
 from gate.records.cases import Case
-from gate.records.parsing import explain
+from gate.records.parsing import explain, json_document
 from gate.records.settings import Settings
 from gate.records.text import clip, count
 from gate.records.traces import Trace
@@ -27,6 +27,8 @@ from gate.store.histories import earlier_input
 from gate.triage import draft
 from gate.triage.draft import Line
 from gate.triage.scrub import Scrubber
+
+_TOOTHLESS = "These checks do not fail on the trace, so they would not catch it again. Give one that does."
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,10 @@ def promote(order: Promotion, given: Mapping[str, Any]) -> None:
     seen, problem = _chosen(order, settings, expectations(settings, order.check, given))
     trace = secrets().masked(seen.trace)
     if trace.input is None and not trace.turns:
-        raise BadInput("This trace does not record its input, so it cannot be replayed.")
+        raise BadInput(
+            "This trace does not record its input, so it cannot be replayed. Choose another, or let the "
+            "instrumentation capture message content."
+        )
     dataset = existing_dataset(settings.dataset)
     if twin := next(
         (c.id for c in dataset.cases().values() if c.origin and c.origin.trace == trace.digest), None
@@ -80,8 +85,13 @@ def _chosen(order: Promotion, settings: Settings, expected: Expectations) -> Fla
             expected,
             lambda s: found.append(s) if wanted in (s.trace.id, s.trace.digest) else None,
         )
-        if len(found) != 1:
-            raise BadInput(f"{count(len(found), 'trace')} have the id {wanted!r}. `gate triage` shows ids.")
+        if not found:
+            raise BadInput(f"No trace has the id {wanted!r}. `gate triage` shows ids.")
+        if len(digests := sorted({seen.trace.digest for seen in found})) > 1:
+            raise BadInput(
+                f"{len(digests):,} different traces have the id {wanted!r}. "
+                f"Give --trace the digest of one: {', '.join(digests[:10])}."
+            )
         return Flagged(found[0], Flagger(order.max_steps).problem(found[0]))
     _, clusters = clustered(order.sources, settings, expected, order.max_steps)
     number = order.cluster or (1 if len(clusters) == 1 else 0)
@@ -106,7 +116,7 @@ def _drafted(
     checks = next((checks for checks in candidates if _failure(checks, trace, settings)), None)
     if checks is None:
         raise BadInput(
-            "These checks do not fail on the trace, so they would not catch it again."
+            _TOOTHLESS
             if stated
             else "Say what should have happened, with --expect-call, --expect-text or --expect."
         )
@@ -114,62 +124,22 @@ def _drafted(
     if history := next(filter(None, histories), None):
         trace = secrets().masked(trace.model_copy(update={"input": history}))
     line = {**draft.conversation(trace), "fakes": draft.fakes(trace), "checks": checks}
+    origin = {
+        "source": ", ".join(source.name for source in order.sources[:3]),
+        "cause": problem and secrets().mask(problem.root),
+    }
     stand_ins: dict[str, str] = {}
     if order.scrub:
-        calls = [(call.args, call.result) for call in trace.tool_calls]
-        about = [
-            {"user_id": trace.user},
-            trace.asked,
-            line.get("input"),
-            line.get("turns"),
-            *map(list, calls),
-        ]
-        scrubber = Scrubber(about, order.redact, order.keep)
-        line, trace = _scrubbed_line(line, scrubber), _scrubbed_trace(trace, scrubber)
-        text = json.dumps(line, ensure_ascii=False)
+        calls = [[call.args, call.result] for call in trace.tool_calls]
+        # The answer is not copied, but the reason for a failure may quote it.
+        said = [trace.asked, line.get("input"), line.get("turns"), *calls, trace.answer, origin]
+        scrubber = Scrubber([{"user_id": trace.user}, *said], order.redact, order.keep)
+        line, trace, origin = scrubber.case(line), scrubber.trace(trace), scrubber.scrub(origin)
+        text = json.dumps([line, origin], ensure_ascii=False)
         stand_ins = {old: new for old, new in scrubber.stand_ins.items() if new in text}
-    id = order.id or draft.name(trace.asked)
-    origin = {
-        "trace": secrets().masked(seen.trace).digest,
-        "source": ", ".join(source.name for source in order.sources[:3]),
-        "cause": problem and problem.root,
-        "date": datetime.now(UTC).date().isoformat(),
-    }
-    return (
-        {"id": id, **{key: value for key, value in line.items() if value != []}, "origin": origin},
-        trace,
-        stand_ins,
-    )
-
-
-# The gate's own words, and the names of tools, which a person's name might happen to equal.
-_STRUCTURE = ("scorer", "tool", "names", "among", "order", "role", "kinds", "schema", "function")
-
-
-def _scrubbed_line(value: Any, scrubber: Scrubber) -> Any:
-    if isinstance(value, list):
-        return [_scrubbed_line(item, scrubber) for item in value]
-    if not isinstance(value, dict):
-        return scrubber.scrub(value)
-    data = ("args", "result", "input", "values")
-    return {
-        key: item
-        if key in _STRUCTURE or key == "name"
-        else scrubber.scrub(item)
-        if key in data
-        else _scrubbed_line(item, scrubber)
-        for key, item in value.items()
-    }
-
-
-def _scrubbed_trace(trace: Trace, scrubber: Scrubber) -> Trace:
-    def scrubbed(record: Any, *keys: str) -> Any:
-        return record.model_copy(update={key: scrubber.scrub(getattr(record, key)) for key in keys})
-
-    steps = [scrubbed(step, "args", "result") if step.kind == "tool" else step for step in trace.steps]
-    turns = [scrubbed(turn, "input", "answer") for turn in trace.turns]
-    whole: Trace = scrubbed(trace, "input", "answer")
-    return whole.model_copy(update={"steps": steps, "turns": turns})
+    origin |= {"trace": secrets().masked(seen.trace).digest, "date": datetime.now(UTC).date().isoformat()}
+    fields = {key: value for key, value in line.items() if value != []}
+    return {"id": order.id or draft.name(trace.asked), **fields, "origin": origin}, trace, stand_ins
 
 
 def _failure(checks: list[Line], trace: Trace, settings: Settings) -> Score | None:
@@ -183,7 +153,10 @@ def _confirmed(
     line: Line, trace: Trace, stand_ins: dict[str, str], settings: Settings, yes: bool
 ) -> Case | None:
     text = json.dumps(line, indent=2, ensure_ascii=False)
-    for old, new in stand_ins.items():
+    # With nobody there to check them, the real values would only end up in a job's log.
+    if yes and stand_ins:
+        click.echo(f"Replaced {count(len(stand_ins), 'personal or secret value')}.")
+    for old, new in () if yes else stand_ins.items():
         click.echo(plain(f"Replaced {clip(old, 4 if new.startswith('secret') else 60)} with {new}"))
     while True:
         click.echo(plain(text))
@@ -204,12 +177,12 @@ def _confirmed(
 
 def _checked(text: str, trace: Trace, settings: Settings) -> Case:
     try:
-        case = Case.model_validate_json(text)
+        case = Case.model_validate(json_document(text, "the draft"))
     except ValidationError as error:
         raise BadInput("\n".join(explain(error))) from None
     checks = [check.model_dump(mode="json", by_alias=True, exclude_unset=True) for check in case.all_checks]
     if (failure := _failure(checks, trace, settings)) is None:
-        raise BadInput("These checks do not fail on the trace, so they would not catch it again.")
+        raise BadInput(_TOOTHLESS)
     click.echo(plain(f"On the trace, it fails: {failure.reason}"))
     faked = {fake.tool for fake in [*case.fakes, *settings.fakes]}
     wanted = {call.name for check in case.checks if check.scorer == "tool_calls" for call in check.calls}

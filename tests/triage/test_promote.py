@@ -41,6 +41,28 @@ def test_a_complaint_becomes_a_scrubbed_case_once(project, complaint):
     assert len(added(project)) == 1
 
 
+def test_nothing_personal_reaches_the_dataset_or_an_unattended_log(project, log):
+    said = [
+        {"role": "user", "name": "ximena", "content": "Find me."},
+        {
+            "role": "assistant",
+            "tool_calls": [{"function": {"name": "f", "arguments": '{"to": "x@mail.test"}'}}],
+        },
+        {"role": "user", "content": "Well?"},
+    ]
+    log(log.trace("t", said, error={"category": "crash", "message": "No account for x@mail.test"}))
+    ran = project.gate("promote", "traces.jsonl", "--yes")
+    assert (ran.code, len(added(project))) == (0, 1)
+    assert not any(text in ran.stdout + json.dumps(added(project)) for text in ("ximena", "mail.test"))
+
+
+def test_traces_that_share_an_id_are_told_apart(project, log):
+    log(*(log.trace("t", text) for text in "aab"))
+    command = ["promote", "traces.jsonl", "--expect-text", "shipped", "--yes", "--trace"]
+    digest = project.gate(*command, "t").stderr.strip(".\n").split()[-1]
+    assert (project.gate(*command, digest).code, len(added(project))) == (0, 1)
+
+
 def test_checks_that_pass_on_the_trace_are_refused(project, complaint):
     ran = project.gate("promote", "traces.jsonl", "--expect-text", "no orders", "--yes")
     assert (ran.code, added(project)) == (2, [])
@@ -81,16 +103,37 @@ def test_earlier_turns_and_changing_results_are_kept(project, log):
         ("at 12 Old Mill Lane", "Mill"),
         ("from 203.0.113.9.", "203.0"),
         ("{'last_name': 'Quux', 'n': 1}", "Quux"),
+        ("Customer(first_name=Ximena, n=1)", "Ximena"),
+        ('{"first_name": "Jos\\u00e9"}', "Jos"),
+        ('{"note": "Write to\\nx@mail.test"}', "mail.test"),
+        ('{"first_name": "Quux", "note": "Dear\\nQuux"}', "Quux"),
+        ("https://shop.test/?to=x%40mail.test", "mail.test"),
+        ("卡号4111111111111111，电话415-555-0132。", "1111"),  # noqa: RUF001
+        ("电话415-555-0132", "0132"),
+        ("from 2001:db8::8a2e:370:7334", "7334"),
+        ("AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG", "K7MDENG"),
+        ({"first_name": "İbrahim"}, "brahim"),
+        ({"name": {"first": "Ximena", "last": "Quux"}}, "Quux"),
+        ({"customer": {"name": "Ximena Quux"}}, "Quux"),
+        ({"passengers": ["Ximena Quux"]}, "Quux"),
+        ({"billing_address": {"line1": "Hauptstraße 5", "country": "DE"}}, "Haupt"),
+        ({"headers": {"Cookie": "sid=abcdef"}}, "abcdef"),
+        ({"private_key": "abcdef"}, "abcdef"),
+        ({"card": 4111111111111111}, "4111"),
+        ({"phone": 4155550132.0}, "0132"),
+        (["+1 415 555 0132", {"to": 4155550132}], "0132"),
     ],
 )
 def test_personal_data_is_replaced(text, value):
-    assert value not in Scrubber(text).scrub(text)
+    assert value not in str(Scrubber(text).scrub(text))
 
 
 def test_what_a_case_needs_is_left_alone():
     data = [
         "Order 1043, TRK-88213, $1,250.50 on 2026-05-20, v1.2.3. My password is wrong.",
-        {"name": "Kettle"},
+        {"name": "Kettle", "at": "12:30:45", "total_tokens": 1043, "file_name": "a.txt", "token": None},
+        "Email: not found. token=None",
+        {"address": {"city": "Dallas", "province": "OH", "type": "home"}},
     ]
     assert Scrubber(data).scrub(data) == data
 
