@@ -11,10 +11,10 @@ import click
 
 from gate.errors import BadInput
 from gate.importers.datasets.convert import convert
-from gate.importers.datasets.harvest import Choices, Note
+from gate.importers.datasets.harvest import Choices, Note, Unfit
 from gate.pipeline.console import say
 from gate.records.cases import Case
-from gate.records.text import clip, count
+from gate.records.text import clip, count, quote
 from gate.store.config import load_settings
 from gate.store.dataset import append_cases, existing_dataset
 from gate.store.files import read_text
@@ -30,12 +30,19 @@ class Disk:
 
     def near(self, file: str, pattern: str) -> list[str]:
         folder = Path(file).parent
-        names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-        paths = [folder / name for name in names if (folder / name).is_file()]
-        for path in paths:
-            if not any(path.resolve().is_relative_to(root) for root in self._roots):
-                raise BadInput(f"{path} is outside the project; run the import from a folder that holds it")
+        try:
+            # First, or a pattern could search the whole disk.
+            self._confine(folder / pattern)
+            names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+            paths = [self._confine(folder / name) for name in names if (folder / name).is_file()]
+        except (OSError, ValueError, RuntimeError):
+            raise Unfit(f"{quote(pattern)} cannot be the name of a file") from None
         return [os.path.normpath(path) for path in paths]
+
+    def _confine(self, path: Path) -> Path:
+        if not any(path.resolve().is_relative_to(root) for root in self._roots):
+            raise Unfit(f"{path} is outside the project; run the import from a folder that holds it")
+        return path
 
     def read(self, file: str) -> str:
         return read_text(Path(file))
@@ -57,7 +64,7 @@ def import_files(sources: Sequence[Path], choices: Choices, dry_run: bool, given
             say(line)
         cases += harvest.cases
     if not cases:
-        raise BadInput("Nothing could be imported.")
+        raise BadInput("Nothing could be imported. Mend what is listed above.")
     # Retired and superseded cases count too, or a second import would bring them back.
     ids, known = set(dataset.every_case()), {case.substance for case in dataset.every_case().values()}
     new = list(_unseen(cases, ids, known))

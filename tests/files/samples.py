@@ -41,7 +41,7 @@ def _named(**keys):
     return _dump([with_files(Settings.model_validate(keys), Path.absolute)])
 
 
-def _imported(path):
+def imported(path):
     harvest = convert(str(path), Disk(path), Choices())
     if not harvest.cases:
         raise BadInput("; ".join(f"{note.file}, {note.place}: {note.reason}" for note in harvest.notes))
@@ -83,14 +83,14 @@ FILES = {
             (json.loads(trace.model_dump_json())["id"], trace.digest) for trace in read_traces([path])
         ],
     ),
-    "tests.csv": (f'question,expected\n{TEXT},17\n"a, b",Paris\n', _imported),
+    "tests.csv": (f'question,expected\n{TEXT},17\n"a, b",Paris\n', imported),
     "promptfoo.yaml": (
         "tests:\n  - vars:\n      q: Où est 注文\n    assert:\n      - type: contains\n        value: ok\n",
-        _imported,
+        imported,
     ),
     "goldens.jsonl": (
         lines({"input": TEXT, "expected_output": "a"}, {"input": "b", "expected_output": "c"}),
-        _imported,
+        imported,
     ),
 }
 

@@ -1,8 +1,11 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.files.samples import lines
 
 CAPPED = """
 import resource, sys
@@ -19,7 +22,30 @@ except BadInput as error:
     print(error)
 """
 RESULT = '{"verdict": "pass", "cases": [%s{}]}'
+CALL = {"role": "assistant", "tool_calls": [{"function": {"name": "f"}}]}
+MULTIPLIED = {
+    "vars": {"a": list(map(str, range(100))), "b": list(map(str, range(100))), "c": "x" * 500_000},
+    "assert": [{"type": "contains", "value": "{{c}}"}],
+}
+
+
+def spans(count, parent):
+    attributes = {"gen_ai.operation.name": "chat"}
+    ids = ({"span_id": f"s{n}", "parent_id": f"s{parent(n)}"} for n in range(count))
+    return lines(*({"trace_id": "t", "name": "", "attributes": attributes} | each for each in ids))
+
+
 PAST = {
+    "chain": (
+        "traces.jsonl",
+        lambda: spans(20_000, lambda n: n + 1),
+        ":1: its spans are nested more than 200",
+    ),
+    "cycle": ("traces.jsonl", lambda: spans(20_000, lambda n: (n + 1) % 20_000), "nested more than 200"),
+    "spans": ("traces.jsonl", lambda: spans(20_000, lambda n: ""), ":1: one trace has more than 5,000"),
+    "calls": ("traces.jsonl", lambda: lines([CALL] * 20_000), ":1: one trace has more than 5,000"),
+    "columns": ("tests.csv", lambda: ",".join(map(str, range(50_000))) + "\n1" * 50_000, "1,000 columns"),
+    "templates": ("promptfoo.yaml", lambda: json.dumps([MULTIPLIED]), "more than 128 MB"),
     "lines": ("dataset.jsonl", lambda: "\n" * 10**6, "limit of 200,000 lines"),
     "mistakes": ("labels.jsonl", lambda: "{}\n" * 10**5, "there is more"),
     "line": ("dataset.jsonl", lambda: '{"input": "%s"}' % ("x" * (17 << 20)), "limit of 16 MB"),

@@ -19,7 +19,7 @@ def convert(tmp_path, monkeypatch):
         # The subcommand alone, since the group would install signal handlers in this process.
         command = main.get_command(None, "import")
         ran = CliRunner().invoke(command, [next(iter(files)), "--dry-run", *flags])
-        assert ran.exception is None or str(ran.exception) == "Nothing could be imported."
+        assert ran.exception is None or str(ran.exception).startswith("Nothing could be imported.")
         return [json.loads(line) for line in ran.stdout.splitlines()], ran.stderr
 
     return run

@@ -85,6 +85,7 @@ def test_deepeval_lines(convert):
         {"scenario": "Refund", "turns": turns, "expected_outcome": "It is refunded"},
         {"scenario": "Simulated", "expected_outcome": "Anything"},
         {"input": "No expectation", "actual_output": "5"},
+        {"turns": [{"role": "User", "content": []}], "expected_outcome": "Anything"},
     ]
     (single, talk), said = convert({"g.jsonl": "\n".join(map(json.dumps, goldens))})
     assert single["checks"] == [
@@ -94,6 +95,7 @@ def test_deepeval_lines(convert):
     assert talk["turns"] == [{"input": "user"}] * 2
     assert "simulate a user (g.jsonl, golden 3)" in said
     assert "carried over (g.jsonl, golden 4)" in said
+    assert "no input (g.jsonl, golden 5)" in said
 
 
 @pytest.mark.parametrize("spell", [str, lambda key: key[0].lower() + key[1:]])

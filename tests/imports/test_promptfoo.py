@@ -117,8 +117,15 @@ BOMB = "a0: &a0 {x: x}\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("tests: file://t.yaml", "includes itself"),
         (json.dumps([{"vars": {name: list("12345678") for name in "abcdef"}}]), "combinations"),
         ("- vars: {q: 'file://../private.txt'}\n  assert: [{type: is-json}]", "outside the project"),
+        ("tests:\n- vars: {q: !!bool maybe}", "t.yaml:2: not valid YAML: this cannot be read as bool"),
+        ("tests:\n- vars: {q: !!timestamp soon}", "t.yaml:2: not valid YAML"),
+        ('tests:\n- vars: {q: "\\UFFFFFFFF"}', "t.yaml:2: not valid YAML: an escape"),
+        ("tests:\n- vars: {q: \x07}", "t.yaml:2: not valid YAML: remove the control character U+0007"),
+        ('tests: "file://a\\0"', "cannot be the name of a file"),
+        ("tests: file:///**/*.nothing", "outside the project"),
+        ("- {assert: [{type: is-json}], Assert: []}", "'assert' is given twice, in two spellings"),
     ],
-    ids=range(8),
+    ids=range(15),
 )
 def test_limits(convert, text, reason):
     cases, said = convert({"t.yaml": text, "../private.txt": "mine"})

@@ -103,5 +103,5 @@ def _regex(pattern: str, absent: bool) -> Fields:
 def _from_javascript(pattern: str) -> str:
     """There, `$` is only the very end, `[^]` is anything, and \\w, \\d and \\b know only ASCII."""
     spelling = {"$": r"\Z", "[^]": r"[\s\S]"}
-    python = re.sub(r"\\.|\[(?:\\.|[^\]\\])*\]|\$", lambda token: spelling.get(token[0], token[0]), pattern)
+    python = re.sub(r"\\.|\[(?:\\.|[^\]\\])*\]?|\$", lambda token: spelling.get(token[0], token[0]), pattern)
     return "(?a)" + python if re.search(r"\\[wdbWDB]", pattern) else python

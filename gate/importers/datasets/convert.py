@@ -6,7 +6,7 @@ from typing import Any
 from gate.errors import BadInput
 from gate.importers.datasets import adk, deepeval, plain, promptfoo, scenarios
 from gate.importers.datasets.documents import document, is_json
-from gate.importers.datasets.harvest import Choices, Files, Harvest, Unfit, listed, record, spelt
+from gate.importers.datasets.harvest import Choices, Files, Harvest, TooMuch, Unfit, listed, record, spelt
 from gate.importers.datasets.tables import Table, table
 
 _YAML = re.compile(
@@ -28,8 +28,10 @@ def convert(file: str, files: Files, choices: Choices) -> Harvest:
         _read(choices.format or _format(value, choices), value, file, files, choices, harvest)
     except Unfit as error:
         raise BadInput(f"{file}: {error}.") from None
+    except TooMuch as error:
+        raise BadInput(f"{file}: {error}. Split the file.") from None
     except RecursionError:
-        raise BadInput(f"{file} is nested too deeply.") from None
+        raise BadInput(f"{file}: its files include each other too deeply. Import them one by one.") from None
     if not (harvest.tests or harvest.notes):
         raise BadInput(f"{file} holds no tests.")
     return harvest

@@ -37,7 +37,9 @@ def golden(raw: Any, draft: Draft) -> None:
 
 def _conversation(fields: Fields, draft: Draft) -> None:
     turns = [record(turn) for turn in listed(embedded(fields.get("turns"), "turns"))]
-    draft.turns = [{"input": turn.get("content")} for turn in turns if turn.get("role") == "user"]
+    draft.turns = [
+        {"input": turn.get("content")} for turn in turns if str(turn.get("role")).strip().lower() == "user"
+    ]
     if not draft.turns:
         raise Unfit("it has no user turns, and the gate does not simulate a user")
     draft.description = fields.get("scenario")

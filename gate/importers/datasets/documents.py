@@ -5,18 +5,22 @@ import re
 from typing import Any
 
 import yaml
+from yaml.reader import ReaderError
 
 from gate.errors import BadInput
 from gate.importers.datasets.harvest import Unfit
+from gate.records.base import BadKey
 from gate.records.parsing import (
     CONFLICT,
     CONFLICT_MARKERS,
+    DEEP,
     MAX_DEPTH,
+    foreign_json,
     is_json_lines,
     json_document,
     read_records,
 )
-from gate.records.text import load_json
+from gate.records.text import clip, load_json
 
 MAX_YAML = 8 << 20
 MAX_EXPANDED = 32 << 20
@@ -27,6 +31,18 @@ class _Loader(yaml.SafeLoader):
     """Scalars as in YAML 1.2, which promptfoo reads: `no`, `12:30` and dates are text."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}
+    # A tag for anything that JSON lacks is refused.
+    yaml_constructors = {
+        tag: construct
+        for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+        if tag in (None, *(_TAG + name for name in ("null", "bool", "int", "float", "str", "seq", "map")))
+    }
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError):
+            raise _fault(node, f"this cannot be read as {node.tag.removeprefix(_TAG)}; quote it") from None
 
 
 for _name, _pattern in {
@@ -52,17 +68,12 @@ def document(text: str, name: str) -> Any:
     return json_document(text, name, foreign=True)
 
 
-def refuse_conflict(text: str, name: str) -> None:
-    """For a text that could not be read as it is: a valid one may quote a conflict."""
-    if found := re.search(f"^{CONFLICT_MARKERS[0]} ", text, re.MULTILINE):
-        line = text.count("\n", 0, found.start()) + 1
-        raise BadInput(f"{name}:{line}: {CONFLICT}")
-
-
 def embedded(value: Any, key: str) -> Any:
     """A field that may hold its JSON as text, as a cell must."""
     try:
-        return load_json(value.strip() or "null") if isinstance(value, str) else value
+        return foreign_json(value.strip() or "null") if isinstance(value, str) else value
+    except BadKey as error:
+        raise Unfit(f"{key}: {error}") from None
     except ValueError:
         raise Unfit(f"{key} is not valid JSON") from None
 
@@ -72,37 +83,43 @@ def _yaml(text: str, name: str) -> Any:
         raise BadInput(f"{name} is larger than the limit of {MAX_YAML >> 20} MB for YAML. Split it.")
     try:
         loader = _Loader(text)
-        if (node := loader.get_single_node()) is None:
+        try:
+            node = loader.get_single_node()
+        except (RecursionError, ValueError, OverflowError) as error:
+            problem = DEEP if isinstance(error, RecursionError) else "an escape or a number is out of range"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=loader.get_mark()) from None
+        if node is None:
             return None
-        _weight(node, {}, 0)
-        return load_json(json.dumps(loader.construct_document(node), default=str))
+        _measure(node, {}, 0)
+        # Through JSON, keys become text and aliases become copies.
+        return load_json(json.dumps(loader.construct_document(node)))
+    except ReaderError as error:
+        line, cause = _line(text, error.position), f"remove the control character U+{error.character:04X}"
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        refuse_conflict(text, name)
-        raise BadInput(f"{name}:{line}: not valid YAML: {error.problem}") from None
-    except RecursionError:
-        raise BadInput(
-            f"{name}: nested more than {MAX_DEPTH} levels deep, or an alias holds itself"
-        ) from None
-    except (yaml.YAMLError, ValueError, TypeError) as error:
-        raise BadInput(f"{name}: cannot be read as YAML: {error}") from None
+        line, cause = error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem)
+    # Only now, because a valid text may quote a conflict.
+    if found := re.search(f"^{CONFLICT_MARKERS[0]} ", text, re.MULTILINE):
+        raise BadInput(f"{name}:{_line(text, found.start())}: {CONFLICT}")
+    raise BadInput(f"{name}:{line}: not valid YAML: {clip(cause, 300)}")
 
 
-def _weight(node: yaml.Node, known: dict[int, int], depth: int) -> int:
-    """The size with every alias written out, found without writing them out."""
-    if depth > MAX_DEPTH:
-        raise RecursionError
+def _measure(node: yaml.Node, known: dict[int, tuple[int, int]], depth: int) -> tuple[int, int]:
+    """The size and the height with every alias written out, found without writing them out."""
     if isinstance(node, yaml.ScalarNode):
-        return len(node.value) + 8
-    if id(node) not in known:
+        return len(node.value) + 8, 0
+    if id(node) not in known and depth <= MAX_DEPTH:
         children = node.value
         if isinstance(node, yaml.MappingNode):
             _refuse_repeats(node)
             children = [child for pair in node.value for child in pair]
-        known[id(node)] = 8 + sum(_weight(child, known, depth + 1) for child in children)
-    if known[id(node)] > MAX_EXPANDED:
-        raise ValueError(f"its aliases expand to more than {MAX_EXPANDED >> 20} MB")
-    return known[id(node)]
+        sizes, heights = zip((8, 0), *(_measure(child, known, depth + 1) for child in children), strict=True)
+        known[id(node)] = sum(sizes), 1 + max(heights)
+    size, height = known.get(id(node), (0, 0))
+    if depth + height > MAX_DEPTH:
+        raise _fault(node, f"{DEEP}, or an alias holds itself")
+    if size > MAX_EXPANDED:
+        raise _fault(node, f"its aliases expand to more than {MAX_EXPANDED >> 20} MB. Split it.")
+    return size, height
 
 
 def _refuse_repeats(node: yaml.MappingNode) -> None:
@@ -111,5 +128,13 @@ def _refuse_repeats(node: yaml.MappingNode) -> None:
     for key, _ in node.value:
         if isinstance(key, yaml.ScalarNode) and key.value != "<<":
             if key.value in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
+                raise _fault(key, f"{key.value!r} is given twice")
             seen.add(key.value)
+
+
+def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
+
+def _line(text: str, at: int) -> int:
+    return text.count("\n", 0, at) + 1

@@ -12,7 +12,6 @@ from typing import Any, Literal, Protocol
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_snake
 
-from gate.errors import BadInput
 from gate.records.cases import Case
 from gate.records.checks import Check
 from gate.records.parsing import explain
@@ -21,10 +20,17 @@ from gate.records.text import as_text, quote
 Fields = dict[str, Any]
 Kind = Literal["skipped", "dropped", "changed"]
 MAX_TESTS = 100_000
+MAX_SIZE = 128 << 20
+# About the bytes that a note or a check takes, apart from its text.
+OVERHEAD = 200
 
 
 class Unfit(Exception):
     """An assertion or a test has no counterpart here. The message says why."""
+
+
+class TooMuch(Exception):
+    """The import is past a limit. No part of it is kept."""
 
 
 class Files(Protocol):
@@ -55,19 +61,26 @@ class Harvest:
     cases: list[Case] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     tests: int = 0
+    # Templates and defaults let a small file stand for a great deal of text.
+    size: int = 0
 
     @contextmanager
     def draft(self, file: str, place: str) -> Iterator["Draft"]:
         """One test. It ends as a case or as a note, never as nothing."""
         self.tests += 1
         if self.tests > MAX_TESTS:
-            raise BadInput(f"{file}: there are more than {MAX_TESTS:,} tests. Split the file.")
+            raise TooMuch(f"there are more than {MAX_TESTS:,} tests")
         draft = Draft(self, file, place)
         try:
             yield draft
             self.cases.append(draft.case())
         except Unfit as error:
             self.notes.append(Note("skipped", file, place, str(error)))
+
+    def spend(self, size: int) -> None:
+        self.size += size
+        if self.size > MAX_SIZE:
+            raise TooMuch(f"its tests come to more than {MAX_SIZE >> 20} MB")
 
 
 @dataclass
@@ -83,6 +96,7 @@ class Draft:
     tags: list[str] = field(default_factory=list)
 
     def note(self, kind: Kind, reason: str) -> None:
+        self.harvest.spend(OVERHEAD + len(reason))
         self.harvest.notes.append(Note(kind, self.file, self.place, reason))
 
     def unread(self, record: Fields, known: str) -> None:
@@ -95,7 +109,7 @@ class Draft:
         turns = [{key: value for key, value in turn.items() if value != []} for turn in self.turns]
         input, checks = self.input, self.checks
         if len(turns) == 1:
-            input, checks, turns = turns[0]["input"], [*turns[0].get("checks", []), *checks], []
+            input, checks, turns = turns[0].get("input"), [*turns[0].get("checks", []), *checks], []
         if not turns and (input is None or not as_text(input).strip()):
             raise Unfit("it has no input")
         if not (checks or any("checks" in turn for turn in turns)):
@@ -104,7 +118,7 @@ class Draft:
         fields |= {"description": self.description or None, "origin": {"source": self.file}}
         try:
             case = Case.model_validate({k: v for k, v in fields.items() if v not in (None, [])})
-            json.dumps(fields, allow_nan=False)
+            self.harvest.spend(len(json.dumps(fields, allow_nan=False, ensure_ascii=False)))
         except ValidationError as error:
             raise Unfit("; ".join(explain(error))) from None
         except ValueError:
@@ -141,7 +155,11 @@ def record(value: Any) -> Fields:
     """An object with its own keys in snake case. Nothing gives an empty one."""
     if not isinstance(value, dict | None):
         raise Unfit(f"expected an object, not {quote(value, 40)}")
-    return {spelt(key): item for key, item in (value or {}).items()}
+    fields: Fields = {}
+    for key, item in (value or {}).items():
+        if (other := fields.setdefault(spelt(key), item)) is not item and other != item:
+            raise Unfit(f"the key {spelt(key)!r} is given twice, in two spellings")
+    return fields
 
 
 def listed(value: Any) -> list[Any]:
@@ -152,9 +170,7 @@ def exact_call(name: Any, args: Any) -> Fields:
     """A call with just these arguments, none of which is read as a matcher."""
     if not isinstance(args, dict):
         raise Unfit(f"the arguments of {name} are not an object")
-    literal = {
-        key: {"$equals": value} if '"$' in quote(value, 10**6) else value for key, value in args.items()
-    }
+    literal = {key: {"$equals": value} if '"$' in json.dumps(value) else value for key, value in args.items()}
     return {"name": name, "args": literal, "no_other_args": True}
 
 

@@ -11,6 +11,7 @@ from gate.errors import BadInput
 from gate.importers.datasets import assertions
 from gate.importers.datasets.documents import document
 from gate.importers.datasets.harvest import (
+    OVERHEAD,
     Choices,
     Draft,
     Fields,
@@ -41,6 +42,7 @@ class Suite:
     harvest: Harvest
     default: Fields = field(default_factory=dict)
     prompts: list[Any] = field(default_factory=list)
+    included: set[str] = field(default_factory=set)
 
     def read(self, value: Any) -> None:
         if isinstance(value, dict) and not record(value).keys() & {"vars", "assert"}:
@@ -66,6 +68,10 @@ class Suite:
                 for name in find(test, file, self.files):
                     if name in (*within, file):
                         raise Unfit(f"{name} includes itself")
+                    # A second time gives the same cases, and files that include others twice would never end.
+                    if name in self.included:
+                        continue
+                    self.included.add(name)
                     parse = table if name.lower().endswith((".csv", ".tsv")) else document
                     self._tests(parse(self.files.read(name), name), name, (*within, file))
             except (Unfit, BadInput) as error:
@@ -82,7 +88,9 @@ class Suite:
             return
         inherited = [] if options.get("disable_default_asserts") else listed(self.default.get("assert"))
         asserts = [*inherited, *listed(test.get("assert"))]
+        size, asserted = len(as_text(asserts)) + OVERHEAD * len(asserts), used(asserts)
         for variables in combinations:
+            self.harvest.spend(size + len(as_text(variables)))
             with self.harvest.draft(file, place) as draft:
                 fields = self.default | test
                 draft.description = test.get("description")
@@ -91,7 +99,7 @@ class Suite:
                 for assertion in self._flat(asserts, fields.get("threshold"), draft):
                     self._assertion(assertion, variables, options, draft)
                 if draft.checks:
-                    draft.input = self._input(variables, used(asserts), options, draft)
+                    draft.input = self._input(variables, asserted, options, draft)
                 else:
                     raise Unfit("it has no check that can be carried over")
 
@@ -134,7 +142,7 @@ class Suite:
                 raise Unfit("it tests the output of a transform, which the gate does not run")
             if assertion.get("weight") == 0:
                 raise Unfit("with weight 0 it cannot fail")
-            value = render(resolved(value, self.file, self.files), variables)
+            value = self._filled(resolved(value, self.file, self.files), variables)
             check = assertions.check(kind, value, assertion.get("threshold"))
         except (Unfit, BadInput) as error:
             draft.note("dropped", f"{kind}: {error}")
@@ -146,7 +154,8 @@ class Suite:
 
     def _input(self, variables: Fields, asserted: set[str], options: Fields, draft: Draft) -> Any:
         variables = {
-            key: render(v, variables) if used(v) & variables.keys() else v for key, v in variables.items()
+            key: self._filled(v, variables) if used(v) & variables.keys() else v
+            for key, v in variables.items()
         }
         if not self.choices.inputs and (template := self._template()) is not None:
             input = render(template, variables)
@@ -159,6 +168,13 @@ class Suite:
         if options.get("prefix") or options.get("suffix"):
             return f"{options.get('prefix') or ''}{as_text(input)}{options.get('suffix') or ''}"
         return input
+
+    def _filled(self, value: Any, variables: Fields) -> Any:
+        if isinstance(value, list):
+            return [self._filled(item, variables) for item in value]
+        filled = render(value, variables) if isinstance(value, str) else value
+        self.harvest.spend(len(as_text(filled)))
+        return filled
 
     def _template(self) -> str | None:
         """The prompt, if there is only one and it is plain text."""

@@ -51,11 +51,7 @@ def used(value: Any) -> set[str]:
     return {name.partition(".")[0] for name in _VARIABLE.findall(as_text(value))}
 
 
-def render(value: Any, variables: Fields) -> Any:
-    if isinstance(value, list):
-        return [render(item, variables) for item in value]
-    if not isinstance(value, str):
-        return value
+def render(value: str, variables: Fields) -> str:
     if re.search(r"\{[{%]", _VARIABLE.sub("", value)):
         raise Unfit("its template has more than plain {{ variables }}")
     size = 0

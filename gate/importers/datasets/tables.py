@@ -13,6 +13,7 @@ from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, MAX_LINES
 INPUTS = ("input", "question", "prompt", "query", "user_input", "request", "message")
 EXPECTED = ("expected", "expected_output", "expected_answer", "answer", "reference", "ground_truth", "ideal")
 _HEADER_WITHIN = 20
+MAX_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ def table(text: str, name: str, wanted: Sequence[str] = ()) -> Table:
     _, start, separator = max(candidates)
     (_, first), *rows = [(line, row) for line, row in _rows(text, name, separator, True) if line >= start]
     header = [cell.strip() for cell in first]
+    while not header[-1]:
+        header.pop()
+    if len(header) > MAX_COLUMNS:
+        raise BadInput(f"{name}, row {start}: there are more than {MAX_COLUMNS:,} columns. Remove some.")
     names = [spelt(cell) for cell in header if cell]
     if len(set(names)) < len(names):
         raise BadInput(f"{name}, row {start}: two columns have the same heading. Rename one.")
