@@ -15,13 +15,15 @@ from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, foreign_json, line_
 from gate.store.sources import Source
 
 MAX_VALUE = 256 << 20
+# Each takes some 70 bytes in memory, however few it takes in a file.
+MAX_PARTS = 20_000_000
 MAX_DEPTH = 200
 _CHUNK = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 _OPENING = re.compile(rb'\[?\{\s*"\w+"')
 _OURS = re.compile(rb'\{"format": ?1,')
 _SPACE = re.compile(r"[\s\ufeff]*")
-_LARGE = f"one JSON value is larger than the limit of {MAX_VALUE >> 20} MB. Split it."
+_LARGE = f"one JSON value is larger than the limit of {MAX_VALUE >> 20} MB or {MAX_PARTS:,} parts. Split it."
 _NOT_UTF8 = (
     "this is not UTF-8 text. Save the file as UTF-8; for a collector's file exporter, "
     "set `format: json` and no `compression`."
@@ -62,7 +64,7 @@ def entries(
             yield from _Documents(file, source.shown).entries()
             return
         for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE + 1), b""), 1):
-            if len(line) > MAX_VALUE:
+            if len(line) > MAX_VALUE or (len(line) > MAX_PARTS and sum(map(line.count, b",[{")) > MAX_PARTS):
                 raise BadInput(f"{source.shown}:{number}: {_LARGE}")
             if (only and not only.search(line)) or not (line := line.removeprefix(_BOM).strip()):
                 continue
@@ -187,9 +189,9 @@ class _Documents:
 
     def _more(self) -> bool:
         held = len(self._text) - self._at
-        if held > MAX_VALUE:
+        if held > MAX_VALUE or sum(self._text.count(mark, self._at) for mark in ",[{") > MAX_PARTS:
             raise self._refusal(_LARGE)
-        if not (more := self._file.read(max(_CHUNK, held))):
+        if not (more := self._file.read(max(_CHUNK, held // 2))):
             return False
         try:
             self._text, self._at = self._text[self._at :] + self._utf8.decode(more), 0

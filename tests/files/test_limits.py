@@ -44,6 +44,11 @@ PAST = {
     "cycle": ("traces.jsonl", lambda: spans(20_000, lambda n: (n + 1) % 20_000), "nested more than 200"),
     "spans": ("traces.jsonl", lambda: spans(20_000, lambda n: ""), ":1: one trace has more than 5,000"),
     "calls": ("traces.jsonl", lambda: lines([CALL] * 20_000), ":1: one trace has more than 5,000"),
+    "parts": (
+        "traces.jsonl",
+        lambda: '{"input": [%s{}]}' % ("{}," * 15_000_000),
+        ":1: one JSON value is larger",
+    ),
     "columns": ("tests.csv", lambda: ",".join(map(str, range(50_000))) + "\n1" * 50_000, "1,000 columns"),
     "templates": ("promptfoo.yaml", lambda: json.dumps([MULTIPLIED]), "more than 128 MB"),
     "lines": ("dataset.jsonl", lambda: "\n" * 10**6, "limit of 200,000 lines"),
