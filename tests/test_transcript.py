@@ -46,7 +46,14 @@ def test_a_last_call_whose_result_never_returns_is_kept_with_no_result():
 
 
 @pytest.mark.parametrize(
-    "text", ["Error: no such order", '{"error": "denied"}', "KeyError: 'id'", "Traceback (most"]
+    "text",
+    [
+        "Error: no such order",
+        '{"error": "denied"}',
+        "KeyError: 'id'",
+        "Traceback (most",
+        "Invalid input for tool f: no",
+    ],
 )
 def test_errors_are_recognised(text):
     assert looks_like_error(text)

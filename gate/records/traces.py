@@ -50,6 +50,11 @@ class ToolCall(Record):
     start: float | None = None
     seconds: float | None = None
 
+    @property
+    def is_answer(self) -> bool:
+        """smolagents and Pydantic AI have the model give its answer as a call."""
+        return self.name in ("final_answer", "final_result") and not self.error
+
 
 Step = Annotated[ModelCall | ToolCall, Field(discriminator="kind")]
 

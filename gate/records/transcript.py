@@ -9,9 +9,17 @@ from gate.records.traces import ModelCall, Prompt, Step, ToolCall
 # Neither API has a field for a failed tool, so frameworks say it in the first words of the result.
 _ERROR = re.compile(
     r"""\s*(error\b(?![ _-]*(rate|count|code|log))|\w+(?-i:Error|Exception)\s*[:(]|exception:|traceback\ \(
+    |invalid\ input\ for\ tool\b|model\ tried\ to\ call\ unavailable\ tool
     |an\ error\ occurred|\{\s*["']error["']\s*:(?!\s*(null|none|false|0\b|""|''|\[\]|\{\})))""",
     re.IGNORECASE | re.VERBOSE,
 )
+# smolagents sends results back as the user's words.
+_OBSERVATION = re.compile(r"Observation:\n|(Call id: \S+\n)?(?=Error:\n)")
+
+
+def observation(message: Message) -> str | None:
+    found = _OBSERVATION.match(message.content) if message.role == "user" else None
+    return message.content[found.end() :] if found else None
 
 
 def looks_like_error(result: str) -> bool:
@@ -81,7 +89,8 @@ def _fill(
     if not waiting:
         return
     done = [step for step in steps if isinstance(step, ToolCall) and step.result is not None]
-    for back, pairs in enumerate(reversed(_rounds(new, _latest(waiting)))):
+    rounds = _observed(new, _latest(waiting)) or _rounds(new, _latest(waiting))
+    for back, pairs in enumerate(reversed(rounds)):
         for call, result in pairs:
             if (entry := _find(waiting, call)) is None:
                 continue
@@ -98,6 +107,17 @@ def _fill(
             steps[entry[0]] = step.model_copy(
                 update={"result": result.content, "error": error, "seconds": seconds}
             )
+
+
+def _observed(messages: Sequence[Message], asked: list[Call]) -> list[list[tuple[Call, Message]]]:
+    """One observation holds the results of parallel calls by id, and can be split only if each is a line."""
+    text = next((found for message in messages[::-1] if (found := observation(message)) is not None), None)
+    if text is None or any(message.role == "tool" for message in messages):
+        return []
+    lines = text.split("\n")
+    parts = lines if len(lines) == len(asked) and not looks_like_error(text) else [text] * len(asked)
+    calls = sorted(asked, key=lambda call: call.id or "")
+    return [[(call, Message(role="tool", content=part)) for call, part in zip(calls, parts, strict=True)]]
 
 
 def _rounds(messages: Sequence[Message], asked: list[Call]) -> list[list[tuple[Call, Message]]]:

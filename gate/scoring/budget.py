@@ -10,7 +10,7 @@ def budget(check: Budget, scope: Scope) -> Finding | None:
     tokens = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in trace.model_calls)
     # What the trace shows, and whether that is all. A part that is over the limit is enough to fail.
     spent = (
-        ("tool calls", check.max_tool_calls, len(trace.tool_calls), not trace.blind),
+        ("tool calls", check.max_tool_calls, len(scope.calls()), not trace.blind),
         ("steps", check.max_steps, len(trace.steps), not trace.blind),
         ("tokens", check.max_tokens, tokens, check.max_tokens is not None and trace.tokens is not None),
         ("seconds", check.max_seconds, trace.seconds or 0, trace.seconds is not None),

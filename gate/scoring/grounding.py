@@ -100,9 +100,9 @@ class _Sources:
         for step in (*scope.earlier, *scope.trace.steps):
             if isinstance(step, ModelCall) and step.prompt:
                 self._told += [sent.content for sent in step.prompt.messages if sent.role != "assistant"]
-            elif isinstance(step, ToolCall) and step.result is None:
-                self.gap = f"the trace does not record the result of {step.name}"
-            elif isinstance(step, ToolCall):
+            elif isinstance(step, ToolCall) and not step.is_answer:
+                if step.result is None:
+                    self.gap = f"the trace does not record the result of {step.name}"
                 self._told.append(step.result or "")
 
     def support(self, kind: Claim, text: str) -> bool:

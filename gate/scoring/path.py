@@ -18,7 +18,8 @@ _MOST_SHOWN = 8
 
 
 def tool_calls(check: ToolCalls, scope: Scope) -> Finding | None:
-    calls = [call for call in scope.calls(check.among) if not (check.ignore_errors and call.error)]
+    made = scope.calls(check.among, [want.name for want in check.calls])
+    calls = [call for call in made if not (check.ignore_errors and call.error)]
     # Such a call may have failed, and so may or may not count.
     doubtful = {at for at, call in enumerate(calls) if check.ignore_errors and call.result is None}
     possible = [[at for at, call in enumerate(calls) if _may_fit(want, call)] for want in check.calls]

@@ -24,9 +24,11 @@ class Scope:
             for at, turn in enumerate(whole.turns)
         ] or [Scope(whole, self.earlier, self.earlier_inputs)]
 
-    def calls(self, among: Sequence[str] | None = None) -> list[ToolCall]:
-        calls = self.trace.tool_calls
-        return calls if among is None else [call for call in calls if call.name in among]
+    def calls(self, among: Sequence[str] | None = None, expected: Sequence[str] = ()) -> list[ToolCall]:
+        """An answer that was given as a call counts only for a check that names it."""
+        if among is not None:
+            return [call for call in self.trace.tool_calls if call.name in among]
+        return [call for call in self.trace.tool_calls if not call.is_answer or call.name in expected]
 
     @property
     def unseen(self) -> Finding | None:

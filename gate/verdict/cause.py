@@ -10,7 +10,7 @@ from gate.records.messages import Message, Tool
 from gate.records.results import Change
 from gate.records.text import as_text
 from gate.records.traces import ModelCall, Prompt, Trace
-from gate.records.transcript import whole_prompts
+from gate.records.transcript import observation, whole_prompts
 
 _MOST_LINES = 12
 _LINE = 240
@@ -59,7 +59,7 @@ def _parts(old: Prompt, new: Prompt) -> Iterator[tuple[str, str, str]]:
         yield "the order of the tools", ", ".join(old_tools), ", ".join(new_tools)
     yield "the options", _options(old.options), _options(new.options)
     for role, what in _ROLES.items():
-        sent = ([message for message in prompt.messages if message.role == role] for prompt in (old, new))
+        sent = ([message for message in prompt.messages if _role(message) == role] for prompt in (old, new))
         for was, now in zip_longest(*sent):
             yield what, _said(was), _said(now)
 
@@ -71,6 +71,10 @@ _ROLES = {
     "assistant": "an assistant message",
     "tool": "a tool's result",
 }
+
+
+def _role(message: Message) -> str:
+    return message.role if observation(message) is None else "tool"
 
 
 def _model(call: ModelCall) -> str:

@@ -61,6 +61,34 @@ def test_parallel_calls_are_traced_and_a_rerun_is_free(project, ollama, agent):
     assert (project.run(*args).code, len(ollama.requests)) == (0, 2)
 
 
+@pytest.mark.parametrize(
+    ("orders", "answer", "failed"),
+    [
+        ([1043], "TRK-88213", set()),
+        ([1043, 7], "TRK-88213", set()),
+        ([1043], "TRK-99999", {"grounded"}),
+        ([-1], "Sorry", {"no_tool_errors"}),
+    ],
+)
+def test_smolagents_observes_results_and_answers_with_a_call(project, ollama, orders, answer, failed):
+    calls = [call("get_order_status", order_id=order) for order in orders]
+    ollama.script = lambda body: (
+        calls if len(body["messages"]) == 2 else [call("final_answer", answer=answer)]
+    )
+    expected = [{"name": "get_order_status"}] * len(orders)
+    checks = [{"scorer": "tool_calls", "order": "exact", "calls": expected}, {"scorer": "no_tool_errors"}]
+    checks += [{"scorer": "grounded"}, {"scorer": "budget", "max_tool_calls": len(orders)}]
+    args = flags(project, "smolagents")
+    project.dataset({**ORDER_CASE, "checks": checks})
+    [trial] = project.run(*args, "--model", "fake").trials
+    assert {(s["scorer"], s["outcome"]) for s in trial["scores"] if s["outcome"] != "pass"} == {
+        (scorer, "fail") for scorer in failed
+    }
+    if orders[0] > 0:
+        steps = [step for step in trial["trace"]["steps"] if step.get("name") == "get_order_status"]
+        assert tool_steps({"steps": steps}) == [looked_up(order) for order in orders]
+
+
 def test_a_server_on_the_first_mcp_sdk(project):
     pytest.importorskip("mcp")
     shutil.copy(HERE / "agents/mcp_1_server.py", project.root)
