@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-import time
 from functools import cache
 
 from tqdm import tqdm
@@ -28,9 +27,13 @@ def say(message: str) -> None:
 
 class Progress:
     def __init__(self) -> None:
+        # Every command prints through this file, and few need asyncio.
+        from asyncio import get_running_loop
+
+        self._loop = get_running_loop()
         self._bar = tqdm(total=0, unit="trial", leave=False, disable=None, dynamic_ncols=True)
         self._done = self._total = self._failed = 0
-        self._logged = time.monotonic()
+        self._timer = self._loop.call_later(_LOG_SECONDS, self._tick)
 
     def expect(self, trials: int) -> None:
         self._total += trials
@@ -43,9 +46,14 @@ class Progress:
         if not self._bar.disable:
             self._bar.set_postfix_str(f"{self._failed} failed", refresh=False)
             self._bar.update()
-        elif time.monotonic() - self._logged > _LOG_SECONDS:
-            self._logged = time.monotonic()
-            say(f"{self._done}/{self._total} trials, {self._failed} failed")
 
     def close(self) -> None:
+        self._timer.cancel()
         self._bar.close()
+
+    def _tick(self) -> None:
+        """By the clock, since one trial on a slow model can take minutes."""
+        if self._bar.disable:
+            say(f"{self._done}/{self._total} trials, {self._failed} failed")
+        self._bar.refresh()
+        self._timer = self._loop.call_later(_LOG_SECONDS, self._tick)

@@ -110,7 +110,7 @@ class _Run:
             verdict=verdict_of(cases, footing.broken or bool(drift), error),
             cases=cases,
             error=error,
-            notes=self._notes,
+            notes=[*self._notes, *self._tally.offered.doubts(self._terms.cases.values())[:5]],
             drift=drift,
             weakenings=footing.weakenings,
             weakening_allowed=footing.allowed,

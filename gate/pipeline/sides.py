@@ -84,7 +84,12 @@ class Sides:
         case = self.terms.cases[request.case]
         # One miss means that the model saw a change, and the case's other trials would miss too.
         skip = request.if_free and case.id not in self._cheap
-        if skip or (replayed := await lane.replay(case, request)) is None:
+        try:
+            replayed = None if skip else await lane.replay(case, request)
+        except asyncio.CancelledError:
+            self.tally.spend(lane.proxy.session.calls)
+            raise
+        if replayed is None:
             self._cheap.discard(case.id)
             self.progress.advance(False)
             return

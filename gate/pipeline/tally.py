@@ -1,11 +1,14 @@
 """What a run keeps of each trial. The trial itself is on disk."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gate.pipeline.console import secrets
 from gate.records.results import Cost
+from gate.records.traces import ModelCall
 from gate.records.trials import Aspect, Outcome, Request, Side, Trial
+from gate.scoring.misspelt import Offered
 from gate.store.runs import TrialLog
 
 
@@ -29,6 +32,7 @@ class Tally:
         self._saved = 0.0
         # Trials that an untrusted judge would have failed.
         self.advised = 0
+        self.offered = Offered()
 
     def add(self, request: Request, trial: Trial, ran: bool = True) -> None:
         """`ran` is false for a trial of a stored run."""
@@ -45,17 +49,21 @@ class Tally:
             trial.critical,
         )
         self.kept[trial.case, trial.side][trial.trial] = kept
+        if trial.side == "head":
+            self.offered.add(trace)
         if trial.side == "head" and trial.outcome == "fail":
             self.failures[trial.case].update({score.aspect for score in trial.failures})
         self.advised += trial.side == "head" and any(
             s.scorer == "judge" and s.advice and s.outcome == "fail" for s in trial.scores
         )
         if ran:
-            cached = [call.seconds or 0 for call in trace.model_calls if call.cached]
             self._trials += 1
-            self._fresh += len(trace.model_calls) - len(cached)
-            self._cached += len(cached)
-            self._saved += sum(cached)
+            self.spend(trace.model_calls)
+
+    def spend(self, calls: Sequence[ModelCall]) -> None:
+        cached = [call.seconds or 0 for call in calls if call.cached]
+        self.add_calls(len(calls) - len(cached), len(cached))
+        self._saved += sum(cached)
 
     def add_calls(self, fresh: int, cached: int) -> None:
         self._fresh += fresh
