@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gate.errors import BadInput
 from gate.pipeline.workflow import PLACEHOLDER, own_action, workflow_text
-from gate.store.config import CONFIG, parse_settings
+from gate.replay.agents import check_agent
+from gate.store.config import CONFIG, load_settings, parse_settings
 from gate.store.git import ask_git
 from gate.store.survey import Found, find_agents
 
@@ -22,14 +23,15 @@ _FIRST_CASE = {
 
 def init(named: Found | None, model: str | None, action: str | None) -> Iterator[str]:
     """Writes the files that are missing, and says what it did."""
-    found = named or next(iter(find_agents(Path.cwd())), None)
+    configured = _configured()
+    found = named or configured or next(iter(find_agents(Path.cwd())), None)
     model = model or (found and found.model) or None
     top = Path(ask_git(Path(), "rev-parse", "--show-toplevel") or ".").resolve()
     action = action or own_action() or PLACEHOLDER
     if not re.fullmatch(r"[\w./@-]+", action):
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
     config = _config(found, model)
-    parse_settings(config, "--agent or --model", {})
+    check_agent(parse_settings(config, "--agent or --model", {}))
     dataset, workflow = Path("regression-dataset.jsonl"), top / ".github/workflows/gate.yml"
     files = {
         CONFIG: config,
@@ -48,7 +50,7 @@ def init(named: Found | None, model: str | None, action: str | None) -> Iterator
     yield ""
     if CONFIG not in kept:
         yield from _advice(found, model)
-    elif named:
+    elif named and named != configured:
         yield f"{CONFIG} was not changed. To use this agent, set {named.key} there."
     if workflow not in kept and action == PLACEHOLDER:
         yield "In the workflow, replace OWNER with the account that hosts the action."
@@ -59,11 +61,22 @@ def init(named: Found | None, model: str | None, action: str | None) -> Iterator
     yield "Next: gate run"
 
 
+def _configured() -> Found | None:
+    settings = load_settings({})
+    named = (Found(key, value, None) for key in ("agent", "agent_cmd") if (value := getattr(settings, key)))
+    return next(named, None)
+
+
 def _advice(found: Found | None, model: str | None) -> Iterator[str]:
     if found is None:
-        yield f"No agent was found, so {CONFIG} has a built-in one. For yours, set agent or agent_cmd."
+        yield (
+            f"No agent was found, so {CONFIG} has a built-in one. For yours, delete {CONFIG} and the "
+            "workflow, and run `gate init --agent module:function` or `gate init --agent-cmd COMMAND`."
+        )
     else:
         yield f"The agent is {found.value}. If that is wrong, change {found.key} in {CONFIG}."
+    if found and found.key == "agent_cmd":
+        yield "It gets each input on stdin, and all that it prints to stdout is its answer."
     if found and not model:
         yield f"Add the model that it asks for to {CONFIG}, such as: model = {_toml(DEFAULT_MODEL)}"
     elif model and _HOSTED.match(model):

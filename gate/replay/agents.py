@@ -1,6 +1,7 @@
 """What every kind of agent has in common."""
 
 import asyncio
+import re
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -45,9 +46,14 @@ def check_agent(settings: Settings) -> None:
             "or describe one under [builtin] in gate.toml. `gate init` looks for yours."
         )
     if len(given) > 1:
-        raise BadInput(f"Give only one of {' and '.join(given)}.")
+        raise BadInput(f"Give only one of {' and '.join(given)}, as a flag or in gate.toml.")
+    if re.search(r"\.[cm]?[jt]s(:|$)", settings.agent or ""):
+        raise BadInput(
+            "The setting agent is for Python. For another language, set agent_cmd to a command "
+            "that reads the input on stdin and prints the answer."
+        )
     if settings.agent and not all(settings.agent.rpartition(":")):
-        raise BadInput(f"--agent takes module:function, such as my_agent:run, not {settings.agent!r}.")
+        raise BadInput(f"The setting agent takes module:function, such as bot:run, not {settings.agent!r}.")
     if settings.builtin and not (settings.builtin.model or settings.model):
         raise BadInput("The built-in agent needs a model. Set model under [builtin], or give --model.")
     if settings.proxy_port and not settings.agent_url:

@@ -15,7 +15,7 @@ _CLIENT_FAMILIES = ("langchain", "langgraph", "llama_index", "smolagents")
 _ENTRY_NAMES = ("run_agent", "run", "agent", "ask", "answer", "respond", "reply", "chat", "invoke", "handle")
 _SKIPPED = {"node_modules", "venv", "env", "site-packages", "tests", "test", "build", "dist", "gate-demo"}
 _MODEL = re.compile(
-    r"""(?:model\w*["']?\s*(?::\s*str\s*)?[=:]|chat\(|Model\(|Agent\()\s*(?:[\w.]+\(\s*["']\w+["'],\s*)?"""
+    r"""(?:model\w*["']?\s*(?::\s*str\s*)?[=:]|chat\(|model:\s*\w+\(|Model\(|Agent\()\s*(?:[\w.]+\(\s*["']\w+["'],\s*)?"""
     r"""["'](?:ollama(?:_chat)?[:/])?([\w][\w./:-]+)["']""",
     re.IGNORECASE,
 )
@@ -23,6 +23,7 @@ _ADDRESS_VARIABLE = re.compile(rb"(OLLAMA|OPENAI|ANTHROPIC)_(HOST|BASE_URL|API_B
 _NEEDED = re.compile(rb"""environ\[["'](\w+)["']\](?!\s*=[^=])""")
 _PROVIDED = re.compile(r"(OLLAMA|OPENAI|ANTHROPIC|GATE)_")
 _PYTHON = re.compile(rb"""(?m)^(?:(?:requires-)?python\s*=\s*["'][>=~^\s]*)?3\.(\d+)""")
+_STDIN = re.compile(rb"stdin|readFileSync\(0\b")
 _MOST_FILES = 2000
 
 
@@ -93,10 +94,15 @@ def _imports(tree: ast.AST) -> Iterator[str]:
 
 
 def _scripts(root: Path) -> Iterator[Found]:
-    for path in islice(_sources(root, ".js", ".mjs", ".cjs"), _MOST_FILES):
-        if "agent" in path.stem.lower():
-            name = path.relative_to(root).as_posix()
-            yield _found("agent_cmd", f"node {shlex.quote(name)}", path.read_bytes())
+    """A script that reads stdin comes before the module that it gets the agent from."""
+    paths = islice(_sources(root, ".js", ".mjs", ".cjs", ".ts", ".mts"), _MOST_FILES)
+    sources = {path: path.read_bytes() for path in paths if path.is_file()}
+    named = [path for path in sources if "agent" in path.stem.lower()]
+    reading = [path for path, text in sources.items() if _STDIN.search(text) and b"agent" in text.lower()]
+    for path in dict.fromkeys([*(path for path in named if _STDIN.search(sources[path])), *reading, *named]):
+        program = "npx tsx" if path.suffix.endswith("ts") else "node"
+        command = f"{program} {shlex.quote(path.relative_to(root).as_posix())}"
+        yield _found("agent_cmd", command, b"\n".join(sources[each] for each in [path, *named[:1]]))
 
 
 def _found(key: str, value: str, source: bytes) -> Found:

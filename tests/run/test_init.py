@@ -82,6 +82,23 @@ def test_it_works_when_the_gate_was_installed_from_a_wheel(project, tmp_path):
     assert "replace OWNER" in ran.stdout
 
 
+def test_a_typescript_agent_is_found_by_the_script_that_reads_stdin(project):
+    project.write(
+        "src/agent.ts", 'export const ask = (prompt) => generateText({model: ollama("fake"), prompt})'
+    )
+    project.write("src/index.ts", 'import {ask} from "./agent.js"; ask(readFileSync(0, "utf8"))')
+    assert "on stdin" in project.gate("init").stdout
+    assert (project.root / "gate.toml").read_text() == 'agent_cmd = "npx tsx src/index.ts"\nmodel = "fake"\n'
+
+
+def test_the_workflow_fits_the_agent_that_the_settings_already_name(project):
+    project.write("gate.toml", 'agent_cmd = "npm start --silent"')
+    project.write("package-lock.json", "{}")
+    project.gate("init")
+    workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
+    assert workflow["jobs"]["gate"]["steps"][1]["with"] == {"runtime": "runner", "setup": "npm ci"}
+
+
 def test_with_no_agent_it_describes_a_built_in_one(project):
     assert "No agent was found" in project.gate("init", "--model", "fake").stdout
     assert project.run().code == 0
