@@ -24,6 +24,8 @@ MAX_PROBLEMS = 100
 DEEP = f"nested more than {MAX_DEPTH} levels deep"
 CONFLICT = "a merge conflict marker; keep the lines of both sides and delete the markers"
 CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
+_ARRAY = "this is a JSON array, but JSON Lines has one object a line (`jq -c '.[]'` converts)"
+_SPREAD = "this object is spread over several lines, but JSON Lines has one a line (`jq -c .` converts)"
 _LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r\n?|\n|\Z)")
 
 
@@ -47,19 +49,27 @@ def read_lines(text: str, name: str, read: Callable[[int, str], T]) -> dict[int,
     values, problems = {}, list[Problem]()
     for number, line in numbered(text):
         if line[0] == "[" or line == "{":
-            shape = "a JSON array" if line[0] == "[" else "an object spread over several lines"
-            fix = "jq -c '.[]'" if line[0] == "[" else "jq -c ."
-            said = f"this is {shape}, but JSON Lines has one object a line (`{fix}` converts)"
-            refuse(name, [*problems, Problem(number, said)])
+            refuse(name, [*problems, Problem(number, _SPREAD if line == "{" else _ARRAY)])
         try:
             values[number] = read(number, line)
         except ValueError as error:
+            if not problems and _goes_on(line, text):
+                refuse(name, [Problem(number, _SPREAD)])
             problems += [Problem(number, sentence) for sentence in explain(error)]
         if len(problems) > MAX_PROBLEMS:
             refuse(name, problems)
     if problems:
         raise BadLines(name, problems)
     return values
+
+
+def _goes_on(line: str, text: str) -> bool:
+    """Whether the line opens an object that a later one closes."""
+    start = text.find(line)
+    try:
+        return line[0] == "{" and "\n" in text[start : json.JSONDecoder().raw_decode(text, start)[1]]
+    except (ValueError, RecursionError):
+        return False
 
 
 def read_records(text: str, name: str, make: Callable[[dict[str, Any]], T]) -> list[T]:
@@ -121,6 +131,8 @@ def placed(error: ValueError) -> list[tuple[tuple[int | str, ...], str]]:
                 message = f"unknown key{suggest(str(item['loc'][-1]), names)}"
             case "date_from_datetime_parsing" | "date_parsing":
                 message = "write the date as year-month-day, such as 2030-01-31"
+            case "model_type" | "model_attributes_type" | "dict_type":
+                message = "must be an object, in braces"
             case "too_long":
                 message = f"may have at most {context['max_length']:,} items"
             case "union_tag_invalid":

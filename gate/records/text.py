@@ -1,6 +1,7 @@
 """How values are put into sentences."""
 
 import json
+import re
 from typing import Any
 
 # A record that holds such a value can still be stored and read again, which ends at 200 levels.
@@ -16,6 +17,13 @@ def clip(text: str, limit: int = 200) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text[: limit * 20].split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def last_error(log: str) -> str:
+    """The line that says why a program stopped. Node follows it with a stack and its own version."""
+    lines = log.strip().splitlines()
+    errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
+    return "".join((errors or lines)[-1:]).strip()
 
 
 def quote(value: Any, limit: int = 120) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import re
 import signal
 import tempfile
 import time
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from gate.errors import BadInput, GateError, Outage
-from gate.records.text import as_text, clip
+from gate.records.text import as_text, clip, last_error
 from gate.records.tools import McpServer, Response, ToolSpec, public
 from gate.replay.headers import Headers
 
@@ -224,8 +223,5 @@ def _first(error: BaseException) -> BaseException:
 
 
 def _logged(log: IO[str]) -> str:
-    """The line that says why the server stopped. Node follows it with a stack and its own version."""
     start = max(0, os.fstat(log.fileno()).st_size - _LOG_BYTES)
-    lines = os.pread(log.fileno(), _LOG_BYTES, start).decode(errors="replace").rstrip().splitlines()[1:]
-    errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
-    return "".join((errors or lines)[-1:]).strip()
+    return last_error(os.pread(log.fileno(), _LOG_BYTES, start).decode(errors="replace").partition("\n")[2])

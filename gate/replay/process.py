@@ -9,7 +9,7 @@ from gate.capture.shapes import as_messages
 from gate.capture.worker import MAX_ANSWER, MAX_LOG
 from gate.records.cases import Case
 from gate.records.settings import Conversation, Settings
-from gate.records.text import as_text, clip, load_json
+from gate.records.text import as_text, clip, last_error, load_json
 from gate.replay.agents import Ending, failed, in_time, timed_out
 from gate.replay.desk import Desk
 from gate.replay.dialogue import Dialogue
@@ -82,7 +82,7 @@ class ProcessAgent:
             running.cancel()
         ended = running.result()
         if "command" in job and ended["status"] in _NOT_RUN and not dialogue.clock.calls:
-            raise CannotStart(f"Cannot run the agent. Check --agent-cmd and PATH: {clip(ended['log'], 500)}")
+            raise CannotStart(f"Cannot run the agent. Check its command and PATH: {clip(ended['log'], 500)}")
         return _broken(ended) or (_printed if "stdin" in job else _returned)(ended, dialogue)
 
 
@@ -110,7 +110,7 @@ def _broken(ended: dict[str, Any]) -> Ending | None:
     if status < 0:
         return failed("crash", f"the agent was killed by signal {-status} ({signal.strsignal(-status)})", log)
     if status or not ended["answer"].strip():
-        last = f": {log.strip().splitlines()[-1]}" if log.strip() else ""
+        last = f": {last_error(log)}" if log.strip() else ""
         message = f"the agent exited with status {status} and no answer{last}"
         return failed("crash" if status else "no_answer", message, log)
     return None

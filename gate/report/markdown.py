@@ -160,7 +160,7 @@ def _table(cases: list[CaseResult], based: bool, room: int) -> str:
                 code(case.id, 100),
                 f"{_MARKS.get(case.status, '✅')} {case.status}",
                 *[base] * based,
-                words.rate(case.passed, case.trials, case.interval),
+                words.head_rate(case),
                 *(f"{words.number(trials)} failed" if trials else "-" for trials in failed),
             ]
         )

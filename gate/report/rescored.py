@@ -8,6 +8,7 @@ from gate.records.results import RED, Result
 from gate.records.text import count
 from gate.records.trials import Outcome, Trial
 from gate.report.terminal import plain
+from gate.report.words import standing
 
 _MOST_EXPLAINED = 20
 
@@ -42,7 +43,7 @@ def rescored(result: Result, rows: dict[str, Row]) -> str:
     troubled = [case for case in result.cases if case.why or rows[case.id].problem]
     troubled.sort(key=lambda case: (case.status not in RED, not rows[case.id].changed))
     for case in troubled[:_MOST_EXPLAINED]:
-        heading = f"{case.id} is {case.status}" + (f": {case.why}" if case.why else "")
+        heading = standing(case) + (f": {case.why}" if case.why else "")
         blocks.append(plain("\n  ".join(filter(None, [heading, rows[case.id].problem]))))
     trials, changed = sum(len(row.now) for row in rows.values()), sum(row.changed for row in rows.values())
     advice = " `gate run` can run the trials that are missing." if result.verdict == "undecided" else ""

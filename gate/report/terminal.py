@@ -20,6 +20,7 @@ _COLOURS = {
     "waived": "yellow",
     "flaky": "yellow",
 }
+_WEAKENED = "Failed: the dataset was weakened."
 _MOST_ROWS = 30
 _MOST_EXPLAINED = 8
 _MOST_ALIKE = 5
@@ -51,9 +52,8 @@ def terminal(result: Result) -> str:
 def checked(cases: int, base: str | None, weakenings: list[Weakening], allowed: bool) -> str:
     grown = not any(weakening.breaks for weakening in weakenings)
     kept = f" Every record of {base[:12]} is still there." if base and grown else ""
-    return "\n\n".join(
-        [*_weakenings(weakenings, allowed), f"The dataset is valid: {count(cases, 'case')}.{kept}"]
-    )
+    end = f"The dataset is valid: {count(cases, 'case')}.{kept}"
+    return "\n\n".join([*_weakenings(weakenings, allowed), end if grown or allowed else _WEAKENED])
 
 
 def drifted(drift: list[str]) -> str:
@@ -76,7 +76,9 @@ def timeline(trace: Trace) -> list[str]:
 
 
 def one_trial(trial: Trial) -> str:
-    scores = [f"{score.outcome:8}{score.scorer}: {score.reason or ''}".rstrip(": ") for score in trial.scores]
+    scores = [
+        f"{score.outcome:7} {score.scorer}: {score.reason or ''}".rstrip(": ") for score in trial.scores
+    ]
     log = [f"The agent printed:\n{trial.trace.log.rstrip()}"] if trial.trace.log else []
     return "\n\n".join(["\n".join(timeline(trial.trace)), *map(plain, [*log, "\n".join(scores)])])
 
@@ -92,7 +94,7 @@ def _table(cases: list[CaseResult]) -> str:
     columns = {
         "case": [plain(clip(case.id, 80)) for case in cases],
         "status": [click.style(case.status, fg=_COLOURS.get(case.status, "green")) for case in cases],
-        "passed (95% interval)": [words.rate(case.passed, case.trials, case.interval) for case in cases],
+        "passed (95% interval)": [words.head_rate(case) for case in cases],
     }
     if any(case.base_trials for case in cases):
         columns["base"] = [

@@ -88,14 +88,22 @@ def rate(passed: int, trials: int, interval: tuple[float, float] | None = None) 
     return f"{number(passed)}/{number(trials)}{spread}"
 
 
+def head_rate(case: CaseResult) -> str:
+    return "not scored" if case.example and not case.trials else rate(case.passed, case.trials, case.interval)
+
+
+def standing(case: CaseResult) -> str:
+    return f"{case.id} {'regressed' if case.status == 'regressed' else f'is {case.status}'}"
+
+
 def rates(case: CaseResult) -> str:
-    head = f"passed {rate(case.passed, case.trials)}" if case.trials else "not run"
+    head = f"passed {rate(case.passed, case.trials)}" if case.trials else head_rate(case)
     return f"{head}, base {rate(case.base_passed, case.base_trials)}" if case.base_trials else head
 
 
 def explanation(case: CaseResult) -> list[str]:
     """All that is known of a case, as lines of plain text."""
-    lines = [f"{case.id} is {case.status}: {rates(case)}" + (f"; {case.why}" if case.why else "")]
+    lines = [f"{standing(case)}: {rates(case)}" + (f"; {case.why}" if case.why else "")]
     if (example := case.example) is None:
         return lines
     lines += [f"Trial {number(example.trial)}, {example.category}: {example.reason}", *paths(example)]
@@ -125,9 +133,11 @@ def no_change(example: Example) -> str | None:
 def figures(result: Result) -> list[str]:
     if (suite := result.suite) is None:
         return []
-    ks = sorted({1, len(suite.pass_hat_k)}) if suite.pass_hat_k else []
-    hats = ", ".join(f"pass^{k} {number(suite.pass_hat_k[k - 1], '.0%')}" for k in ks)
-    sentences = [f"Over the first {count(suite.runs, 'run')} of each case: {hats}."] if hats else []
+    hats = [f"pass^1 {number(hat, '.0%')}" for hat in suite.pass_hat_k[:1]]
+    if (k := len(suite.pass_hat_k)) > 1:
+        hats.append(f"pass^{k} {number(suite.pass_hat_k[-1], '.0%')} (all of {k} runs pass)")
+    first = "run" if suite.runs == 1 else count(suite.runs, "run")
+    sentences = [f"Over the first {first} of each case: {', '.join(hats)}."] if hats else []
     shifts = [
         _shift("pass rate", suite.pass_rate, ".0%"),
         _shift("tokens", suite.tokens, ",.0f"),
@@ -140,8 +150,8 @@ def figures(result: Result) -> list[str]:
         )
     if suite.blind_above is not None:
         sentences.append(
-            f"Had one reliable case fallen to a pass rate above {number(suite.blind_above, '.0%')}, "
-            "this run would probably have missed it."
+            "This run would probably have missed one case that fell from 100% "
+            f"but stayed above {number(suite.blind_above, '.0%')}."
         )
     return sentences
 
@@ -149,7 +159,10 @@ def figures(result: Result) -> list[str]:
 def cost(result: Result) -> str:
     spent = result.cost
     saved = f", saving {duration(spent.saved_seconds)}" if spent.saved_seconds >= 1 else ""
-    unseen = _UNSEEN if spent.trials and not (spent.model_calls or spent.cached_calls) else ""
+    answered = any(
+        case.passed or (case.example and case.example.category != "crash") for case in result.cases
+    )
+    unseen = _UNSEEN if answered and spent.trials and not (spent.model_calls or spent.cached_calls) else ""
     return (
         f"{count(spent.trials, 'trial')} in {duration(spent.seconds)}. "
         f"{count(spent.model_calls, 'model call')}, "

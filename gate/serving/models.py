@@ -4,7 +4,9 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from gate.errors import BadInput, GateError, Outage
@@ -119,8 +121,18 @@ class _Job:
         if model := find_model(self.server, name):
             return model
         with locked(self.home, "models", self.say):
-            self._pull(name)
+            try:
+                self._pull(name)
+            except GateError as error:
+                if close := get_close_matches(catalog.full_name(name), self._installed(), 1, 0.9):
+                    raise type(error)(f"{error} Did you mean {close[0]}, which is installed?") from None
+                raise
         return self._found(name)
+
+    def _installed(self) -> list[str]:
+        with suppress(Outage):
+            return list(catalog.digests(self.server) or ())
+        return []
 
     def _pull(self, name: str) -> None:
         if not find_model(self.server, name):

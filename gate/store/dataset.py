@@ -13,12 +13,14 @@ from gate.records.parsing import BadLines, Problem, json_object, read_lines, rea
 from gate.store.append import append_lines
 from gate.store.files import read_text
 
+_START = "Name your dataset with --dataset, or start with `gate init`."
+
 
 def load_dataset(path: Path) -> Dataset:
     if not path.exists():
-        raise BadInput(
-            f"There is no {path} here. Name your dataset with --dataset, or start with `gate init`."
-        )
+        above = (folder for folder in Path.cwd().parents if (folder / path).exists())
+        advice = next((f"Run the gate in {folder}, which has one." for folder in above), _START)
+        raise BadInput(f"There is no {path} here. {advice}")
     dataset = parse_dataset(read_text(path), str(path))
     if not dataset.cases():
         raise BadInput(

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gate.errors import GateError
+from gate.records.base import suggest
 
 # How far back a shallow checkout's history is fetched in search of the point where it branched.
 _DEPTH = 500
@@ -116,8 +117,7 @@ class Repository:
             self._fetch([f"{sha or ref}:refs/base"], _DEPTH)
         except NoRevision as error:
             if sha is None:
-                said = f"there is no revision {ref!r} here, and fetching it failed: {error}"
-                raise type(error)(said) from None
+                raise self._missing(ref, error) from None
             return self.exactly(sha)
         scratch = ("--git-dir", self._store)
         _maybe(
@@ -146,6 +146,12 @@ class Repository:
         """Of HEAD. A shallow checkout hides them from every command but this one."""
         header = _text(self._top, "cat-file", "commit", "HEAD").partition("\n\n")[0]
         return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
+
+    def _missing(self, ref: str, error: NoRevision) -> NoRevision:
+        if not isinstance(error, NoSuchRevision):
+            return NoRevision(f"there is no revision {ref!r} here, and fetching it failed: {error}")
+        known = ask_git(self._top, "for-each-ref", "--format=%(refname:short)").split()
+        return NoSuchRevision(f"there is no revision {ref!r}{suggest(ref, known)}")
 
     def _resolve(self, ref: str) -> str | None:
         return _maybe(self._top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")

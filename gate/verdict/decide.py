@@ -50,12 +50,16 @@ def _green(ledger: Ledger, case: str) -> Status:
 def _red(ledger: Ledger, case: str) -> Decision:
     table, floor = ledger.tables[case], ledger.bars(case).floor
     counts = table.counts
+    base_rate = counts.base_passed / max(1, len(table.base))
+    fell = ledger.compared(case) and base_rate >= floor and base_rate * table.length > counts.passed
     if table.critical:
         why = "a critical check failed"
     elif ledger.read(case) is Reading.WORSE:
         return Decision("regressed", f"on fresh pairs, the head lost {counts.lost} and won {counts.won}")
     else:
-        why = "every trial must pass" if floor == 1 else f"it passes less often than its floor of {floor:.0%}"
-    base_rate = counts.base_passed / max(1, len(table.base))
-    fell = ledger.compared(case) and base_rate >= floor and base_rate * table.length > counts.passed
+        why = (
+            "every trial must pass"
+            if floor == 1
+            else f"it {'fell' if fell else 'is'} below its floor of {floor:.0%}"
+        )
     return Decision("regressed" if fell else "failing", why)

@@ -8,7 +8,7 @@ from gate.records.cases import Case, Dataset, Entry, Retirement, Waiver
 from gate.records.judging import Label
 from gate.records.results import Weakening
 from gate.records.settings import Settings
-from gate.records.text import count
+from gate.records.text import count, quote
 from gate.verdict.ledger import FLOOR_ALONE, FLOOR_WITH_BASE, Rule
 
 _JUDGE = ("judge_model", "judge_url")
@@ -92,10 +92,12 @@ def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:
             text = f"the {_noun(entry)} of {entry.target} was edited or deleted"
             yield Weakening(text=text, case=entry.target, breaks=True)
         elif entry.id in lines:
-            text = f"the case {entry.id} was edited; restore it, and append a case that supersedes it"
+            field = _field("supersedes", entry)
+            text = f"the case {entry.id} was edited; restore it, and append a new one with {field}"
             yield Weakening(text=text, case=entry.id, line=lines[entry.id], breaks=True)
         else:
-            text = f"the case {entry.id} was deleted; restore it, and append a line that retires it"
+            line = f'{{{_field("retire", entry)}, "reason": "…"}}'
+            text = f"the case {entry.id} was deleted; restore it, and append {line}"
             yield Weakening(text=text, case=entry.id, breaks=True)
 
 
@@ -152,6 +154,10 @@ def _labels(base: Sequence[Label], head: Sequence[Label]) -> Iterator[Weakening]
 def _added(old: Sequence[Label], new: Sequence[Label]) -> list[Label]:
     known = {label.model_dump_json() for label in old}
     return [label for label in new if label.model_dump_json() not in known]
+
+
+def _field(key: str, case: Case) -> str:
+    return f'"{key}": {quote(case.id, 500)}'
 
 
 def _noun(entry: Entry) -> str:

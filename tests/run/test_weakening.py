@@ -31,6 +31,14 @@ def test_deleting_or_editing_a_case_is_red_and_names_it_without_quoting_it(proje
     assert project.run("--base", "main", "--allow-weakening").code == 0
 
 
+def test_the_line_that_a_deletion_asks_for_is_one_that_retires_the_case(project):
+    project.dataset(GOOD)
+    ran = project.gate("check")
+    assert ran.stdout.endswith("the dataset was weakened.\n")
+    project.dataset(GOOD, BAD, json.loads(ran.stdout.partition("and append ")[2].splitlines()[0]))
+    assert "bad is retired" in project.gate("check").stdout
+
+
 def test_reordering_and_reformatting_are_fine(project):
     respelt = {"Checks": [{"value": "ok", "scorer": "contains", "critical": False}], "tags": [], **GOOD}
     del respelt["checks"]

@@ -35,4 +35,4 @@ def test_a_regression_against_the_base_stays_one(project):
     assert project.run("--base", "main").statuses == {"a": "regressed"}
     again = project.gate("score", "gate-report")
     assert again.code == 1
-    assert "a is regressed" in again.stdout
+    assert "a regressed" in again.stdout

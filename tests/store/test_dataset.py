@@ -53,11 +53,13 @@ def test_every_problem_is_listed_with_its_line():
     [
         (json.dumps([says("a")], indent=2), "a JSON array"),
         (json.dumps(says("a"), indent=2), "spread over several lines"),
+        (json.dumps(says("a")).replace(", ", ",\n  "), "spread over several lines"),
+        (json.dumps(says("a", checks=[{"scorer": "tool_calls", "calls": ["f"]}])), "must be an object"),
         ('{"input": ' + "[" * 101 + "]" * 101 + "}", "nested more than 100"),
         ('{"input": ' + "[" * 100_000, "nested more than 100"),
         ('{"input": NaN}', "NaN is not a JSON value"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_the_wrong_shape_gets_one_message(text, cause):
     [message] = problems(text)

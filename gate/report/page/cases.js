@@ -64,7 +64,7 @@ async function showCase(item) {
   chosen = item;
   const failures = Object.entries(item.failures).map(([aspect, trials]) => `${aspect} failed in ${trials}`);
   const about = facts(
-    item.trials ? `Passed ${rate(item.passed, item.trials, item.interval)}` : "Not run",
+    item.trials ? `Passed ${rate(item.passed, item.trials, item.interval)}` : item.example ? "Not scored" : "Not run",
     item.base_trials && `base ${rate(item.base_passed, item.base_trials, item.base_interval)}`,
     ...failures,
     item.why,
