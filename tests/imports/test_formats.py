@@ -69,7 +69,7 @@ def test_adk_shapes_agree(convert):
     [
         (" ", "t.json is empty"),
         ("// mine\n[]", "t.json:1: not valid JSON"),
-        ('[{"input": {"a": NaN}, "expected_output": "b"}]', "NaN or Infinity"),
+        ('[{"input": {"a": NaN}, "expected_output": "b"}]', "NaN is not a JSON value"),
     ],
 )
 def test_a_damaged_file_names_the_cause(convert, text, reason):
@@ -166,3 +166,12 @@ def test_any_document_gives_cases_or_reasons(value, format):
     with suppress(BadInput):
         harvest = convert_file("t.json", One(), Choices(format))
         assert harvest.tests == len(harvest.cases) + sum(note.kind == "skipped" for note in harvest.notes)
+
+
+def test_a_case_too_deep_for_the_dataset_is_left_out_alone(convert):
+    call = {"Tool": "f", "ArgsJson": '{"a":' * 99 + "1" + "}" * 99}
+    cases, said = convert(
+        {"s.json": [{"Prompt": "Q", "MustCall": [call]}, {"Prompt": "Q", "MaxToolCalls": 1}]}
+    )
+    assert len(cases) == 1
+    assert "nested more than 100 levels deep (s.json, record 1)" in said

@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_snake
 
 from gate.records.cases import Case
 from gate.records.checks import Check
-from gate.records.parsing import explain
+from gate.records.parsing import explain, json_object
 from gate.records.text import as_text, quote
 
 Fields = dict[str, Any]
@@ -118,11 +118,11 @@ class Draft:
         fields |= {"description": self.description or None, "origin": {"source": self.file}}
         try:
             case = Case.model_validate({k: v for k, v in fields.items() if v not in (None, [])})
-            self.harvest.spend(len(json.dumps(fields, allow_nan=False, ensure_ascii=False)))
-        except ValidationError as error:
+            self.harvest.spend(len(line := json.dumps(fields, ensure_ascii=False)))
+            # A line that the dataset refuses would stop the whole import.
+            json_object(line)
+        except ValueError as error:
             raise Unfit("; ".join(explain(error))) from None
-        except ValueError:
-            raise Unfit("it holds NaN or Infinity, which a dataset cannot") from None
         # From the content, not the position, so that an id survives a reordering of the source.
         digest = hashlib.sha256(case.substance.encode()).hexdigest()[:6]
         words = _slug(turns[0]["input"] if turns else input)[:5]
