@@ -81,6 +81,12 @@ def test_a_conflict_marker_is_named_with_its_line(tmp_path, name):
             '"answer": "a", "inpt"',
             "1: inpt: unknown key (did you mean 'input'?)",
         ),
+        (
+            "traces.jsonl",
+            '"assistant"',
+            '"asistant"',
+            "1: unknown role 'asistant' (did you mean 'assistant'?)",
+        ),
         ("tools.json", '"description"', '"name"', "4: the key 'name' is given twice"),
         ("tools.json", "input_schema", "paramters", " tool 1: unknown key 'paramters' (did you mean"),
         ("fakes.jsonl", '"error"', '"eror"', "2: unknown key 'eror' (did you mean 'error'?)"),

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 from gate.importers.traces.fields import Raw, first, parsed, spelt, text
@@ -16,6 +17,7 @@ _ROLES = {
     "instruction": "system",
     "tool-response": "tool",
 }
+_USUAL = ("assistant", "user", "tool", "system")
 _TYPES = ("human", "ai", "system", "tool")
 _CALLS = ("tool_call", "tool_use", "function_call", "custom_tool_call")
 _HOSTED_CALLS = ("_call", "_tool_use")
@@ -75,6 +77,9 @@ def _message(raw: Raw, usual: str | None) -> list[Message]:
         return []
     role = str(named).strip(" .").lower()
     role = _ROLES.get(role, role)
+    # Agents may speak under names of their own, so only a near miss is taken for a mistake.
+    if role not in _USUAL and role.isalpha() and (close := get_close_matches(role, _USUAL, 1, 0.85)):
+        raise ValueError(f"unknown role {role!r} (did you mean {close[0]!r}?)")
     content = first(raw, "parts", "content", "refusal")
     calls = [_call(spelt(call)) for call in objects(raw.get("tool_calls") or [raw.get("function_call")])]
     before: list[Message] = []
