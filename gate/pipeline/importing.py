@@ -1,7 +1,6 @@
 """`gate import`: other tools' tests become cases, and whatever does not is listed."""
 
 import glob
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from gate.pipeline.console import say
 from gate.records.cases import Case
 from gate.records.text import clip, count, quote
 from gate.store.config import load_settings
-from gate.store.dataset import append_cases, existing_dataset
+from gate.store.dataset import append_cases, existing_dataset, new_lines
 from gate.store.files import read_text
 
 _HEADINGS = {"skipped": "Not imported", "dropped": "Not carried over", "changed": "Changed"}
@@ -65,33 +64,17 @@ def import_files(sources: Sequence[Path], choices: Choices, dry_run: bool, given
         cases += harvest.cases
     if not cases:
         raise BadInput("Nothing could be imported. Mend what is listed above.")
-    # Retired and superseded cases count too, or a second import would bring them back.
-    ids, known = set(dataset.every_case()), {case.substance for case in dataset.every_case().values()}
-    new = list(_unseen(cases, ids, known))
+    # Without `revive`, or a second import would bring back what was retired since the first.
     if dry_run:
-        for case in new:
-            fields = case.model_dump(mode="json", by_alias=True, exclude_unset=True)
-            click.echo(json.dumps(fields, ensure_ascii=False))
-    elif new:
-        new = append_cases(path, new)
+        lines = list(new_lines(dataset, cases, revive=False))
+        click.echo("".join(f"{line}\n" for line in lines), nl=False)
+        new = list(map(Case.model_validate_json, lines))
+    else:
+        new = append_cases(path, cases, revive=False)
     twins = f", leaving out {count(len(cases) - len(new), 'duplicate')}" if len(new) < len(cases) else ""
     say(f"{'Would add' if dry_run else 'Added'} {count(len(new), 'case')} to {path}{twins}.")
     if judged := sum(bool(case.judged) for case in new):
         say(f"Judge checks are in {count(judged, 'case')}: run with --judge-model.")
-
-
-def _unseen(cases: list[Case], ids: set[str], known: set[str]) -> Iterator[Case]:
-    suffixes: dict[str, int] = {}
-    for case in cases:
-        if case.substance in known:
-            continue
-        id = case.id
-        while id in ids:
-            suffixes[case.id] = suffixes.get(case.id, 1) + 1
-            id = f"{case.id}-{suffixes[case.id]}"
-        ids.add(id)
-        known.add(case.substance)
-        yield case.model_copy(update={"id": id})
 
 
 def _grouped(notes: list[Note]) -> Iterator[str]:

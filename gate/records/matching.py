@@ -84,6 +84,11 @@ def _takes_any_value(pattern: Any) -> bool:
     return all(name == "$present" or any(map(_takes_any_value, choices.get(name, []))) for name in pattern)
 
 
+def literal(args: dict[str, Any]) -> dict[str, Any]:
+    """The pattern for just these values, none of which is read as a matcher."""
+    return {key: {"$equals": value} if '"$' in json.dumps(value) else value for key, value in args.items()}
+
+
 def has_matchers(pattern: Any) -> bool:
     return isinstance(pattern, dict) and any(key.startswith("$") for key in pattern)
 

@@ -24,6 +24,7 @@ def append_lines(path: Path, lines: Callable[[str], Iterable[str]]) -> int:
             _replace(
                 path, old + end * (old[-1:] not in b"\n") + b"".join(line.encode() + end for line in new)
             )
+            os.fsync(folder)
         return len(new)
     finally:
         os.close(folder)

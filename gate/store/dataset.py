@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -34,27 +34,33 @@ def existing_dataset(path: Path) -> Dataset:
     return parse_dataset(read_text(path) if path.exists() else "", str(path))
 
 
-def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
+def append_cases(path: Path, cases: Sequence[Case], revive: bool = True) -> list[Case]:
     """Appends all at once, under a lock, leaving out duplicates. Gives those added, with the ids they got."""
     added: list[Case] = []
 
     def lines(text: str) -> Iterator[str]:
-        dataset = parse_dataset(text, str(path))
-        ids, known = set(dataset.every_case()), {case.substance for case in dataset.cases().values()}
-        for case in (case for case in cases if case.substance not in known):
-            id = next(
-                name for name in chain([case.id], (f"{case.id}-{n}" for n in count(2))) if name not in ids
-            )
-            fields = case.model_dump(mode="json", by_alias=True, exclude_unset=True) | {"id": id}
-            ids.add(id)
-            known.add(case.substance)
-            line = json.dumps(fields, ensure_ascii=False)
+        for line in new_lines(parse_dataset(text, str(path)), cases, revive):
             # Nothing is written that the dataset's reader would refuse.
-            added.extend(read_records(line, f"the new case {id}", Case.model_validate))
+            added.extend(read_records(line, f"the new case {json.loads(line)['id']}", Case.model_validate))
             yield line
 
     append_lines(path, lines)
     return added
+
+
+def new_lines(dataset: Dataset, cases: Sequence[Case], revive: bool) -> Iterator[str]:
+    """For the cases that the dataset lacks, with free ids. `revive` takes a retired case for lacking."""
+    ids, suffixes = set(dataset.every_case()), dict[str, int]()
+    known = {case.substance for case in (dataset.cases() if revive else dataset.every_case()).values()}
+    for case in (case for case in cases if case.substance not in known):
+        id = case.id
+        while id in ids:
+            suffixes[case.id] = suffixes.get(case.id, 1) + 1
+            id = f"{case.id}-{suffixes[case.id]}"
+        ids.add(id)
+        known.add(case.substance)
+        fields = case.model_dump(mode="json", by_alias=True, exclude_unset=True) | {"id": id}
+        yield json.dumps(fields, ensure_ascii=False)
 
 
 def parse_dataset(text: str, name: str) -> Dataset:

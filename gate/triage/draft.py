@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from gate.records.matching import literal
 from gate.records.messages import objects
 from gate.records.text import load_json
 from gate.records.traces import ToolCall, Trace
@@ -40,10 +41,6 @@ def fakes(trace: Trace) -> list[Line]:
         found.append({"tool": name, **({"args": literal(args)} if args else {}), **answer})
     # The first fake that fits answers, and one with fewer arguments fits more.
     return sorted(found, key=lambda fake: -len(fake.get("args", {})))
-
-
-def literal(args: Line) -> Line:
-    return {key: {"$equals": value} if '"$' in json.dumps(value) else value for key, value in args.items()}
 
 
 def proposals(problem: Score | None, trace: Trace, max_steps: int) -> list[list[Line]]:

@@ -14,6 +14,7 @@ from pydantic.alias_generators import to_snake
 
 from gate.records.cases import Case
 from gate.records.checks import Check
+from gate.records.matching import literal
 from gate.records.parsing import explain, json_object
 from gate.records.text import as_text, quote
 
@@ -170,8 +171,7 @@ def exact_call(name: Any, args: Any) -> Fields:
     """A call with just these arguments, none of which is read as a matcher."""
     if not isinstance(args, dict):
         raise Unfit(f"the arguments of {name} are not an object")
-    literal = {key: {"$equals": value} if '"$' in json.dumps(value) else value for key, value in args.items()}
-    return {"name": name, "args": literal, "no_other_args": True}
+    return {"name": name, "args": literal(args), "no_other_args": True}
 
 
 def reference(answer: Any) -> Fields:
