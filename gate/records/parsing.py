@@ -203,7 +203,12 @@ def _syntax(error: json.JSONDecodeError, unit: str) -> str:
         return CONFLICT
     if error.pos >= len(error.doc) or error.msg.startswith("Unterminated"):
         return f"the {unit} ends before its JSON does; was it cut off or wrapped?"
-    return f"not valid JSON at column {error.colno}: {error.msg}"
+    rest, cause = error.doc[error.pos : error.pos + 3], error.msg
+    if rest.startswith(("#", "//", "/*", "```")):
+        cause = "JSON has no comments or code fences; delete this one"
+    elif rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        cause = "delete the trailing comma before it"
+    return f"not valid JSON at column {error.colno}: {cause}"
 
 
 def _decode(decoder: json.JSONDecoder, text: str, depth: int = MAX_DEPTH) -> Any:

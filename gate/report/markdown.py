@@ -165,7 +165,7 @@ def _table(cases: list[CaseResult], based: bool, room: int) -> str:
             ]
         )
 
-    sides = ["Base passed", "Head passed"] if based else ["Passed"]
+    sides = ["Base", "Head"] if based else ["Passed"]
     titles = ["Case", "Status", *(f"{side} (95% CI)" for side in sides), *map(str.title, aspects)]
     header = f"{row(titles)}\n{row(['---'] * len(titles))}\n"
     return header + fit(cases, line, room - size(header), most=len(cases))

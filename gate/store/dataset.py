@@ -1,6 +1,7 @@
 """Loads and validates regression-dataset.jsonl."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from gate.records.parsing import BadLines, Problem, json_object, read_lines, rea
 from gate.store.append import append_lines
 from gate.store.files import read_text
 
+_LEADING_ID = re.compile(r'\{\s*"id"\s*:\s*"([^"]*)"')
 _START = "Name your dataset with --dataset, or start with `gate init`."
 
 
@@ -70,7 +72,12 @@ def parse_dataset(text: str, name: str) -> Dataset:
     ids: dict[str, int] = {}
 
     def read(number: int, line: str) -> None:
-        raw = json_object(line)
+        try:
+            raw = json_object(line)
+        except ValueError:
+            if found := _LEADING_ID.match(line):
+                ids.setdefault(found[1], number)
+            raise
         id = next((str(raw[key]).strip() for key in raw if snake(key) == "id"), None)
         if id is not None and (first := ids.setdefault(id, number)) != number:
             raise ValueError(f"the id {id!r} is already used on line {first}")

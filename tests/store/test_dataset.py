@@ -57,9 +57,11 @@ def test_every_problem_is_listed_with_its_line():
         (json.dumps(says("a", checks=[{"scorer": "tool_calls", "calls": ["f"]}])), "must be an object"),
         ('{"input": ' + "[" * 101 + "]" * 101 + "}", "nested more than 100"),
         ('{"input": ' + "[" * 100_000, "nested more than 100"),
-        ('{"input": NaN}', "NaN is not a JSON value"),
+        ('{"id": "a", "input": NaN}\n{"retire": "a", "reason": "old"}', "NaN is not a JSON value"),
+        ('{"id": "a", }', "trailing comma"),
+        ("# smoke tests", "no comments"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_the_wrong_shape_gets_one_message(text, cause):
     [message] = problems(text)
