@@ -121,3 +121,9 @@ def test_a_window_that_forgets_old_turns_still_gives_each_result():
 )
 def test_parallel_calls_may_come_back_in_any_shape(echo):
     assert results(([HI], asks("a", "b")), ([HI, *echo], DONE)) == [("a", "1"), ("b", "2")]
+
+
+def test_an_observation_goes_to_the_call_and_not_to_the_answer_of_the_agent_that_it_ran():
+    task, inner, seen = (Message(role="user", content=text) for text in ("Go", "Dig", "Observation:\nfound"))
+    exchanges = ([task], asks("researcher")), ([inner], asks("final_answer")), ([task, seen], None)
+    assert results(*exchanges) == [("researcher", "found"), ("final_answer", None)]

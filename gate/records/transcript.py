@@ -89,7 +89,9 @@ def _fill(
     if not waiting:
         return
     done = [step for step in steps if isinstance(step, ToolCall) and step.result is not None]
-    rounds = _observed(new, _latest(waiting)) or _rounds(new, _latest(waiting))
+    # An answer is never observed, and a sub-agent's stands between a call and its result.
+    acting = [(at, call) for at, call in waiting if not ToolCall(name=call.name).is_answer]
+    rounds = _observed(new, _latest(acting)) or _rounds(new, _latest(waiting))
     for back, pairs in enumerate(reversed(rounds)):
         for call, result in pairs:
             if (entry := _find(waiting, call)) is None:
