@@ -112,7 +112,7 @@ def test_a_line_cut_anywhere_is_told_and_loses_no_other(read, capsys, ending):
         (b"{'a': 1}", "not valid JSON at column 2"),
         (b'{"answer": "\xe9"}', "not UTF-8"),
         (b'{"format": 1, "id": "a"}\r' * 3, "carriage return"),
-        (b"[" * 5000, "nested more than 200"),
+        (b"[" * 5000 + b"]" * 5000, "nested more than 200"),
         (b'{"format": 1, "answer": "a", "answer": "b"}', "the key 'answer' is given twice"),
         (b'{"format": 1, "answer": "a", "Answer": "b"}', "'answer' is given twice, in two spellings"),
         (b'{"messages": [{"role": "user", "role": "tool"}]}', "'role' is given twice"),
