@@ -90,7 +90,7 @@ def _fill(
         return
     done = [step for step in steps if isinstance(step, ToolCall) and step.result is not None]
     # An answer is never observed, and a sub-agent's stands between a call and its result.
-    acting = [(at, call) for at, call in waiting if not ToolCall(name=call.name).is_answer]
+    acting = [each for each in waiting if isinstance(s := steps[each[0]], ToolCall) and not s.is_answer]
     rounds = _observed(new, _latest(acting)) or _rounds(new, _latest(waiting))
     for back, pairs in enumerate(reversed(rounds)):
         for call, result in pairs:
