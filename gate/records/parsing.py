@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from gate.errors import BadInput
 from gate.records.base import BadKey, Record, suggest
-from gate.records.text import deeper, load_json
+from gate.records.text import deeper, line_at, load_json
 
 T = TypeVar("T")
 
@@ -195,7 +195,7 @@ def line_of_repeat(text: str, key: str) -> int:
 
     end = bisect_left(range(len(text)), True, key=repeats)
     at = text.rfind(json.dumps(key, ensure_ascii=False), 0, end)
-    return text.count("\n", 0, end if at < 0 else at) + 1
+    return line_at(text, end if at < 0 else at)
 
 
 def _syntax(error: json.JSONDecodeError, unit: str) -> str:

@@ -19,6 +19,10 @@ def clip(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
 def last_error(log: str) -> str:
     """The line that says why a program stopped. Node follows it with a stack and its own version."""
     lines = log.strip().splitlines()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.errors import BadInput
+from gate.records.text import line_at
 
 _VALUE = r'(?:"""(?P<long>(?s:.*?))"""|"(?!"")(?P<quoted>(?s:.*?))"|(?P<plain>[^"\s].*?))'
 _INSTRUCTION = re.compile(
@@ -49,7 +50,7 @@ def _instructions(path: Path) -> Iterator[tuple[str, str, str]]:
     while position < len(text):
         match = _INSTRUCTION.match(text, position)
         if not match:
-            line = text.count("\n", 0, position) + 1
+            line = line_at(text, position)
             raise BadInput(
                 f"{path}:{line}: the gate cannot apply {text[position:].splitlines()[0][:60]!r}. "
                 "Correct it, or build the model with `ollama create` and pass its name."

@@ -9,7 +9,7 @@ from typing import Any
 from gate.errors import BadInput
 from gate.records.base import snake
 from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, DEEP, MAX_DEPTH, Problem, refuse
-from gate.records.text import deeper
+from gate.records.text import deeper, line_at
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 # The parser takes the square of a dotted key's length.
@@ -35,7 +35,7 @@ def read_toml(text: str, name: str) -> dict[str, Any]:
         raise BadInput(f"{name}: {DEEP}") from None
     except ValueError:
         found = re.search(r"[=,\[]\s*[+-]?(inf|nan|[\d.]+[eE]\+?\d{3}|\w{300})", text)
-        refuse(name, [Problem(_line(text, found.end() if found else 0), "a number is too large, or nan")])
+        refuse(name, [Problem(line_at(text, found.end() if found else 0), "a number is too large, or nan")])
     return dict(json.loads(plain))
 
 
@@ -56,15 +56,11 @@ def line_of(text: str, place: Sequence[int | str]) -> int:
                 start for start in later if text.startswith("[[", start - 2) and _ends_header(text, start)
             ]
             at = tables[part] if part < len(tables) else at
-    return _line(text, max(at, 0))
+    return line_at(text, max(at, 0))
 
 
 def _ends_header(text: str, start: int) -> bool:
     return "." not in text[start : text.find("]", start)]
-
-
-def _line(text: str, at: int) -> int:
-    return text.count("\n", 0, at) + 1
 
 
 def _problem(text: str, said: str) -> Problem:

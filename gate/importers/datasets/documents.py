@@ -20,7 +20,7 @@ from gate.records.parsing import (
     json_document,
     read_records,
 )
-from gate.records.text import clip, load_json
+from gate.records.text import clip, line_at, load_json
 
 MAX_YAML = 8 << 20
 MAX_EXPANDED = 32 << 20
@@ -94,12 +94,12 @@ def _yaml(text: str, name: str) -> Any:
         # Through JSON, keys become text and aliases become copies.
         return load_json(json.dumps(loader.construct_document(node)))
     except ReaderError as error:
-        line, cause = _line(text, error.position), f"remove the control character U+{error.character:04X}"
+        line, cause = line_at(text, error.position), f"remove the control character U+{error.character:04X}"
     except yaml.MarkedYAMLError as error:
         line, cause = error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem)
     # Only now, because a valid text may quote a conflict.
     if found := re.search(f"^{CONFLICT_MARKERS[0]} ", text, re.MULTILINE):
-        raise BadInput(f"{name}:{_line(text, found.start())}: {CONFLICT}")
+        raise BadInput(f"{name}:{line_at(text, found.start())}: {CONFLICT}")
     raise BadInput(f"{name}:{line}: not valid YAML: {clip(cause, 300)}")
 
 
@@ -134,7 +134,3 @@ def _refuse_repeats(node: yaml.MappingNode) -> None:
 
 def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
-
-
-def _line(text: str, at: int) -> int:
-    return text.count("\n", 0, at) + 1
