@@ -17,6 +17,11 @@ WRITES = [
 ]
 
 
+def writes_check(task):
+    calls = [{"name": a["name"], "args": a["kwargs"]} for a in task["actions"] if a["name"] in WRITES]
+    return {"scorer": "tool_calls", "calls": calls, "order": "exact", "among": WRITES, "ignore_errors": True}
+
+
 def pattern(value):
     """In BFCL, an object lists the values allowed for each key, and "" means that it may be left out."""
     if isinstance(value, dict):
@@ -83,15 +88,7 @@ def test_checks_on_the_write_calls_agree_with_the_reward_of_tau_bench():
     runs = json.loads((DATA / "tau-bench-airline/gpt-4o-airline.json").read_text())
     pairs = []
     for each in runs:
-        actions = [action for action in each["info"]["task"]["actions"] if action["name"] in WRITES]
-        calls = [{"name": action["name"], "args": action["kwargs"]} for action in actions]
-        check = {
-            "scorer": "tool_calls",
-            "calls": calls,
-            "order": "exact",
-            "among": WRITES,
-            "ignore_errors": True,
-        }
+        check = writes_check(each["info"]["task"])
         pairs.append((case(check), run(*steps_from_messages([read_message(raw) for raw in each["traj"]]))))
     outcomes = [score.outcome for [score] in grade(*pairs)]
     agreed = sum(

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gate.pipeline.traces import read_traces, trace_lines
-from tests.scoring.test_public_data import DATA, WRITES
+from tests.scoring.test_public_data import DATA, writes_check
 
 pytestmark = pytest.mark.skipif(not DATA.exists(), reason="the public data is not here")
 TAU = DATA / "tau-bench-airline/gpt-4o-airline.json"
@@ -46,14 +46,7 @@ def test_the_failed_runs_of_tau_bench_fit_a_page(project):
     cases = {}
     for run in json.loads(TAU.read_text()):
         task = run["info"]["task"]
-        calls = [{"name": a["name"], "args": a["kwargs"]} for a in task["actions"] if a["name"] in WRITES]
-        check = {
-            "scorer": "tool_calls",
-            "calls": calls,
-            "order": "exact",
-            "among": WRITES,
-            "ignore_errors": True,
-        }
+        check = writes_check(task)
         cases[run["task_id"]] = {"id": run["task_id"], "input": task["instruction"], "checks": [check]}
     project.dataset(*cases.values())
     plain = project.gate("triage", str(TAU)).stdout
