@@ -21,7 +21,7 @@ COPY requirements/runtime.txt /src/
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
     python3 -m venv /opt/venv \
  && pip uninstall -y setuptools \
- && pip install --no-cache-dir --require-hashes -r /src/runtime.txt
+ && pip install --no-cache-dir --no-deps --require-hashes -r /src/runtime.txt
 
 FROM dependencies AS ollama
 WORKDIR /src
@@ -34,7 +34,8 @@ RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
 FROM dependencies AS package
 COPY . /src
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
-    pip install --no-cache-dir --no-deps --prefix /package /src
+    pip install --no-cache-dir --no-deps --require-hashes -r /src/requirements/build.txt \
+ && pip install --no-cache-dir --no-deps --no-build-isolation --prefix /package /src
 
 # The agent's dependencies get an environment, and a pip, of their own.
 FROM dependencies AS trimmed

@@ -19,7 +19,8 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 def test_an_installed_wheel_has_the_command_and_runs_the_demo(project, ollama, tmp_path):
     pip, home = [sys.executable, "-m", "pip"], tmp_path / "venv"
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
+    build = ["wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path]
+    subprocess.run([*pip, *build, ROOT], check=True)
     [wheel] = tmp_path.glob("*.whl")
     venv.create(home, symlinks=True)
     subprocess.run([*pip, "--python", home, "install", "--no-deps", "--no-index", wheel], check=True)

@@ -17,7 +17,8 @@ from gate.errors import BadInput, Outage
 from gate.github.shield import hand_over_token
 
 ROOT = Path(__file__).parents[2]
-_SOURCES = ("Dockerfile", "entrypoint.py", "pyproject.toml", "requirements/runtime.txt", "gate/**/*")
+_LOCKS = ("requirements/runtime.txt", "requirements/build.txt")
+_SOURCES = ("Dockerfile", "entrypoint.py", "pyproject.toml", *_LOCKS, "gate/**/*")
 _DESCRIBE_THE_RUN = (
     *("CI", "GITHUB_ACTIONS", "GITHUB_API_URL", "GITHUB_EVENT_NAME", "GITHUB_REF", "GITHUB_REPOSITORY"),
     *("GITHUB_RUN_ATTEMPT", "GITHUB_RUN_ID", "GITHUB_SERVER_URL", "GITHUB_SHA"),
@@ -101,8 +102,9 @@ class Runner:
             return
         pip = [f"{self.folder}/bin/python", "-I", "-m", "pip", "install", "-q", "--disable-pip-version-check"]
         _must("Installing the gate", [sys.executable, "-I", "-m", "venv", self.folder])
-        _must("Installing the gate", [*pip, "--require-hashes", "-r", ROOT / "requirements/runtime.txt"])
-        _must("Installing the gate", [*pip, "--no-deps", ROOT])
+        locks = [f"--requirement={ROOT / lock}" for lock in _LOCKS]
+        _must("Installing the gate", [*pip, "--no-deps", "--require-hashes", *locks])
+        _must("Installing the gate", [*pip, "--no-deps", "--no-build-isolation", ROOT])
 
     def set_up(self) -> None:
         entrypoint.set_up(self.setup_folder, self._job.setup, self._python)
