@@ -26,10 +26,10 @@ RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
 FROM dependencies AS ollama
 WORKDIR /src
 # Only what the installer needs, so that other edits keep this layer.
-COPY gate/errors.py gate/
-COPY gate/serving/__init__.py gate/serving/install.py gate/serving/locks.py gate/serving/
+COPY gate/console.py gate/errors.py gate/masking.py gate/text.py gate/
+COPY gate/ollama/__init__.py gate/ollama/install.py gate/ollama/locks.py gate/ollama/
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
-    python -m gate.serving.install /opt/ollama
+    python -m gate.ollama.install /opt/ollama
 
 FROM dependencies AS package
 COPY . /src

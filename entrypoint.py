@@ -12,9 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gate.agents.environment import without_credentials
 from gate.errors import GateError, Outage
 from gate.github.shield import hand_over_token, shield_token
-from gate.replay.environment import agent_environment
 
 _MANIFESTS = ("*requirements*.txt", "requirements/*.txt", "pyproject.toml", "setup.*", "*.lock", "*-lock.*")
 
@@ -43,8 +43,7 @@ def activated(folder: Path) -> dict[str, str]:
 def set_up(folder: Path, command: str, python: str) -> None:
     """The command runs every time, since it may also write to the repository, as `npm ci` does."""
     # It runs the repository's code, so it gets no more than the agent does.
-    allowed = agent_environment(os.environ, "", None).keys() & os.environ.keys()
-    env = {name: os.environ[name] for name in allowed} | activated(folder)
+    env = without_credentials(os.environ) | activated(folder)
     # Not on the gate's own PATH, where a `git` that was planted here would get the token.
     env["PATH"] = f"{folder}/venv/bin{os.pathsep}{env['PATH']}"
     steps = [["bash", "-eo", "pipefail", "-c", command]]

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import click
 import ollama
 
-from gate.serving.models import ready_model
-from gate.serving.server import ollama_server
-from gate.store.config import home
+from gate.ollama.models import ready_model
+from gate.ollama.server import ollama_server
+from gate.store.files import home
 
 MODEL = "smollm2-tools=hf.co/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MARKS = {True: "pass", False: "fail"}
@@ -84,8 +84,8 @@ def main(path, model, held_out, tuning, plain):
     odd, even = (
         sorted(part, key=lambda item: item["question_id"]) for part in (odd[:held_out], even[:tuning])
     )
-    with TemporaryDirectory() as folder, ollama_server(None, home(), click.echo) as server:
-        name = ready_model(server, model, home(), Path.cwd(), click.echo).name
+    with TemporaryDirectory() as folder, ollama_server(None, home()) as server:
+        name = ready_model(server, model, home(), Path.cwd()).name
         client = ollama.Client(server.url)
         for item in odd * plain:
             item["recorded"]["plain prompt"] = plain_prompt(client, name, item)

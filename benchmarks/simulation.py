@@ -3,9 +3,9 @@
 import random
 from dataclasses import dataclass
 
-from gate.records.results import RED
 from gate.verdict.decide import decide
 from gate.verdict.ledger import Ledger, Rule
+from gate.verdict.results import RED
 from gate.verdict.schedule import Schedule
 
 REFERENCE = [0.99] * 35 + [0.95] * 8 + [0.85] * 4 + [0.65] * 3

@@ -19,10 +19,10 @@ import click
 
 from benchmarks.contenders import PEERS, Contenders, install, lay_out
 from benchmarks.simulation import simulate
-from gate.pipeline.demo import BROKEN, WORKING
-from gate.serving.models import ready_model
-from gate.serving.server import ollama_server
-from gate.store.config import home
+from gate.ollama.models import ready_model
+from gate.ollama.server import ollama_server
+from gate.onboarding.demo import BROKEN, WORKING
+from gate.store.files import home
 
 MODEL = "smollm2-tools=hf.co/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REAL_CASES = [
@@ -77,7 +77,7 @@ def default_ollama():
     """Started afresh for each peer, and not counted in its time."""
     with (
         patch.dict(os.environ, OLLAMA_NUM_PARALLEL="1"),
-        ollama_server(None, home(), lambda _: None) as server,
+        ollama_server(None, home()) as server,
     ):
         yield server.url
 
@@ -234,8 +234,8 @@ def main(rows, tools, isolated):
         return
     install(tools.absolute())
     if any(row.startswith("real") for row in rows):
-        with ollama_server(None, home(), click.echo) as server:
-            ready_model(server, MODEL, home(), Path.cwd(), click.echo)
+        with ollama_server(None, home()) as server:
+            ready_model(server, MODEL, home(), Path.cwd())
     again = [sys.executable, "-m", "benchmarks.speed", "--isolated", "--tools", str(tools.absolute()), *rows]
     os.execvp("unshare", ["unshare", "--net", *["--map-root-user"] * (os.geteuid() != 0), *again])
 

@@ -12,9 +12,9 @@ import pytest
 import yaml
 
 from gate.cli import main
-from gate.pipeline.scan import case_of
-from gate.store.config import parse_settings
-from gate.store.dataset import parse_dataset
+from gate.dataset.config import parse_settings
+from gate.dataset.file import parse_dataset
+from gate.production.scan import case_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -10,8 +10,8 @@ import sys
 import pytest
 import requests
 
-from gate.serving.models import ready_model
-from gate.serving.server import ollama_server
+from gate.ollama.models import ready_model
+from gate.ollama.server import ollama_server
 
 pytestmark = pytest.mark.model
 

@@ -2,9 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.records.messages import Call, Message
-from gate.records.traces import ModelCall, Prompt, Trace
-from gate.records.transcript import looks_like_error, steps_from_calls, steps_from_messages, whole_prompts
+from gate.trace.builder import TurnSources, build_trace
+from gate.trace.messages import Call, Message
+from gate.trace.prompts import shortened, whole_prompts
+from gate.trace.rounds import looks_like_error
+from gate.trace.traces import ModelCall, Prompt
+
+
+def from_calls(calls):
+    return build_trace([TurnSources(model_calls=shortened(calls))])
 
 
 @given(
@@ -31,8 +37,7 @@ def test_each_result_finds_its_call(rounds, ids, reverse):
         ]
         messages = [*messages, reply, *(results[::-1] if reverse and ids == "unique" else results)]
     calls.append(ModelCall(prompt=Prompt(messages=messages), reply=Message(role="assistant", content="done")))
-    for steps in (steps_from_calls(calls), steps_from_messages([*messages, calls[-1].reply])):
-        trace = Trace(steps=steps)
+    for trace in (from_calls(calls), build_trace([TurnSources(messages=[*messages, calls[-1].reply])])):
         assert [(call.name, call.args, call.result) for call in trace.tool_calls] == expected
         assert [p.messages for p in whole_prompts(trace.model_calls)] == [
             call.prompt.messages for call in calls
@@ -41,7 +46,7 @@ def test_each_result_finds_its_call(rounds, ids, reverse):
 
 def test_a_last_call_whose_result_never_returns_is_kept_with_no_result():
     reply = Message(role="assistant", calls=[Call(name="refund", args={})])
-    [call] = Trace(steps=steps_from_calls([ModelCall(reply=reply)])).tool_calls
+    [call] = from_calls([ModelCall(reply=reply)]).tool_calls
     assert (call.name, call.result) == ("refund", None)
 
 
@@ -76,7 +81,7 @@ def result(text):
 
 def results(*exchanges):
     calls = [ModelCall(prompt=Prompt(messages=sent), reply=reply) for sent, reply in exchanges]
-    return [(call.name, call.result) for call in Trace(steps=steps_from_calls(calls)).tool_calls]
+    return [(call.name, call.result) for call in from_calls(calls).tool_calls]
 
 
 HI, OTHER, DONE = (Message(role=role) for role in ("user", "system", "assistant"))

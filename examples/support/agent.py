@@ -2,13 +2,27 @@
 
 import ollama
 
+from gate import fake
+
 PROMPT = "You help a shop's customers. Use only the tools that you have."
 NUMBER = {"type": "object", "properties": {"number": {"type": "integer"}}, "required": ["number"]}
 DESCRIPTIONS = {
     "cancel_order": "Cancel an order.",
     "end_plan": "Account settings.",
 }
-KNOWN = {"cancel_order": (58, 64), "end_plan": (12, 31, 47)}
+
+
+@fake
+def cancel_order(number: int) -> str:
+    return "Cancelled." if number in (58, 64) else f"Error: {number} was not found."
+
+
+@fake
+def end_plan(number: int) -> str:
+    return "Cancelled." if number in (12, 31, 47) else f"Error: {number} was not found."
+
+
+TOOLS = {"cancel_order": cancel_order, "end_plan": end_plan}
 
 
 def run(text: str) -> str:
@@ -24,6 +38,5 @@ def run(text: str) -> str:
         messages.append(reply.message)
         for call in reply.message.tool_calls:
             name, number = call.function.name, call.function.arguments.get("number")
-            result = "Cancelled." if number in KNOWN[name] else f"Error: {number} was not found."
-            messages.append({"role": "tool", "tool_name": name, "content": result})
+            messages.append({"role": "tool", "tool_name": name, "content": TOOLS[name](number)})
     return reply.message.content

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import inspect
-import json
 import os
 from collections.abc import Callable
 from typing import Any
 
-_MESSAGE_FIELDS = ("role", "type", "content", "tool_calls", "tool_call_id", "name", "status")
-_CALL_FIELDS = ("id", "type", "function", "name", "arguments", "args")
+# Of a message, a call or a block that is a plain object.
+_FIELDS = (
+    *("role", "type", "content", "tool_calls", "function_call", "tool_call_id", "name", "status"),
+    *("id", "function", "arguments", "args", "input", "text", "call_id", "output", "tool_use_id"),
+)
 
 
 def signature(function: Callable[..., Any]) -> dict[str, Any]:
@@ -30,21 +32,21 @@ def plain(value: Any) -> Any:
         return value.model_dump(mode="json")
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
-    for marks, fields in ((("content",), _MESSAGE_FIELDS), (("function", "arguments"), _CALL_FIELDS)):
-        if any(hasattr(value, mark) for mark in marks):
-            return {name: getattr(value, name) for name in fields if hasattr(value, name)}
+    if any(hasattr(value, mark) for mark in ("content", "function", "arguments")) or isinstance(
+        getattr(value, "type", None), str
+    ):
+        return {name: getattr(value, name) for name in _FIELDS if hasattr(value, name)}
     return str(value)
 
 
-def converse(job: dict[str, Any], load: Callable[[str], Callable[..., Any]]) -> Any:
+def converse(function: Callable[..., Any], turn: dict[str, Any], post: Callable[..., Any]) -> Any:
     """The last turn's answer. Each one before it goes to the gate, which replies with the next turn."""
-    function = load(job["function"]) if "function" in job else _line_by_line(job["command"])
-    finish, turn = _Finisher(), job
+    finish = _Finisher()
     while True:
         value = unwrapped(finish(function(*turn["args"], **turn.get("kwargs", {}))))
         if value is None or not turn.get("more"):
             return value
-        turn = _next_turn(value)
+        turn = post(os.environ["GATE_TURN_URL"], value, plain)
 
 
 class _Finisher:
@@ -77,7 +79,7 @@ def unwrapped(value: Any) -> Any:
     return value
 
 
-def _line_by_line(command: str) -> Callable[[str], str | None]:
+def line_by_line(command: str) -> Callable[[str], str | None]:
     """A command that stays alive, and answers each line with a line."""
     import subprocess
 
@@ -97,11 +99,3 @@ def _line_by_line(command: str) -> Callable[[str], str | None]:
         return str(line.decode(errors="replace").rstrip("\r\n"))
 
     return say
-
-
-def _next_turn(value: Any) -> Any:
-    from urllib.request import ProxyHandler, build_opener
-
-    data = json.dumps(value, default=plain).encode()
-    with build_opener(ProxyHandler({})).open(os.environ["GATE_TURN_URL"], data) as reply:
-        return json.load(reply)

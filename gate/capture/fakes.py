@@ -28,10 +28,16 @@ def fake(function: Any = None, /, *, name: str | None = None) -> Any:
         return function
     if not inspect.isroutine(function):
         raise TypeError("@fake takes a function. Put it below the framework's own decorator.")
+    tool = name or function.__name__
+    # The gate looks here before it starts a case with fakes. Copies of this file share nothing else.
+    os.environ["GATE_FAKED"] = "\n".join({*os.environ.get("GATE_FAKED", "").splitlines(), tool})
 
     @functools.wraps(function)
     def faked(*args: Any, **kwargs: Any) -> Any:
-        return _ask(url, name or function.__name__, named_arguments(function, args, kwargs))
+        response = post(url, {"tool": tool, "args": named_arguments(function, args, kwargs)})
+        if response.get("error"):
+            raise ToolError(response["error"])
+        return response["result"]
 
     @functools.wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
@@ -57,12 +63,9 @@ def _plain(value: Any) -> Any:
     return value.value if hasattr(type(value), "__members__") else str(value)
 
 
-def _ask(url: str, tool: str, args: dict[str, Any]) -> Any:
+def post(url: str, value: Any, default: Callable[[Any], Any] = _plain) -> Any:
+    """Sends JSON to the gate, and gives its reply."""
     from urllib.request import ProxyHandler, build_opener
 
-    data = json.dumps({"tool": tool, "args": args}, default=_plain).encode()
-    with build_opener(ProxyHandler({})).open(url, data) as reply:
-        response = json.load(reply)
-    if response.get("error"):
-        raise ToolError(response["error"])
-    return response["result"]
+    with build_opener(ProxyHandler({})).open(url, json.dumps(value, default=default).encode()) as reply:
+        return json.load(reply)

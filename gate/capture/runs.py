@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -10,10 +11,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from gate.capture.calls import unwrapped
 from gate.capture.log import append, keep_history, opinion, snapshot, survived, text_of
-from gate.capture.shapes import as_messages, last_question, part_types, stated_answer, words
+from gate.capture.shapes import as_messages, first_new, questions, role_of, stated_answer, words
 
 _UNMARKED = "no tool is marked with @tool or @fake, and the agent returned no list of messages"
 _EARLY = "the function returned a stream or a coroutine. Put @traced on the function that does the work"
@@ -21,7 +23,8 @@ _STRAY = "a tool ran in a thread that belongs to no run. Start that work with cu
 
 active: ContextVar[Run | None] = ContextVar("gate_run", default=None)
 open_runs: set[Run] = set()
-marked_tools: set[str] = set()
+marked_tools: dict[str, Any] = {}
+traced_agents: WeakSet[Any] = WeakSet()
 
 
 class Run:
@@ -90,14 +93,14 @@ class Run:
         seconds = self.clock()
         early = unfinished(self.answer)
         asked, value = snapshot(self.input), None if early else snapshot(unwrapped(self.answer))
-        given = as_messages(asked) or []
-        question = words(given[at]) if (at := last_question(given)) >= 0 else asked
+        given = as_messages(asked)
+        sent = given or [{"role": "user", "content": asked}]
         returned = as_messages(value) or []
-        new = returned[_first_new(returned, question) :]
+        new = returned[first_new(returned, sent) :]
         answer = _answer(value, new if returned else None)
         if self._history:
-            earlier = given or returned[: len(returned) - len(new)] or [{"role": "user", "content": question}]
             said = new or ([] if answer is None else [{"role": "assistant", "content": answer}])
+            earlier = given or returned[: len(returned) - len(new)] or sent
             keep_history(log, self.id, earlier + said, as_given=bool(given))
         line = {
             "id": self.id,
@@ -105,25 +108,22 @@ class Run:
             "user": _name(self.user),
             "conversation": _name(self.conversation),
             "feedback": self._feedback,
-            "input": question,
+            "input": _question(given) if given else asked,
             "answer": answer,
             "error": None if error is None else _failure(error),
             "seconds": seconds,
         }
         append(log, {**line, **self._path(new), **({"blind": _EARLY} if early else {})})
 
-    def _path(self, new: list[dict[str, Any]]) -> dict[str, Any]:
-        """From the messages or from the marked tools, whichever show more calls."""
+    def _path(self, new: list[Any]) -> dict[str, Any]:
+        """The messages as they are, and the calls of marked tools. Whoever reads the log merges the two."""
         steps = [dict(step) for step in self.steps]
-        seen = sum(step["kind"] == "tool" for step in steps)
-        listed = sum(len(message.get("tool_calls") or []) for message in new)
-        # Calls in Anthropic's blocks are not OpenAI's style, and would be read as no calls.
-        foreign = any("tool_use" in part_types(m) and not m.get("tool_calls") for m in new)
-        if new and not foreign and (listed > seen or not (seen or self.missed_a_call)):
-            return {"messages": _with_usage(new, [step for step in steps if step["kind"] == "model"])}
-        if self.missed_a_call and not (listed and listed == seen):
-            return {"steps": steps, "blind": _STRAY}
-        return {"steps": steps, "blind": None if seen or (marked_tools and not foreign) else _UNMARKED}
+        if new:
+            models = [step for step in steps if step["kind"] == "model"]
+            return {"messages": _with_usage(new, models), "steps": [s for s in steps if s["kind"] == "tool"]}
+        if self.missed_a_call or not marked_tools:
+            return {"steps": steps, "blind": _STRAY if self.missed_a_call else _UNMARKED}
+        return {"steps": steps, "marked": sorted(marked_tools), "unmarked": _beside_tools() or None}
 
 
 def current_run() -> Run:
@@ -153,25 +153,41 @@ def _name(value: Any) -> str | None:
     return None if value is None else text_of(value)
 
 
-def _first_new(messages: list[dict[str, Any]], question: Any) -> int:
-    """An agent may add user messages of its own, so the question is looked for first."""
-    asked = [at for at, m in enumerate(messages) if m["role"] == "user" and words(m) == question]
-    return (asked[-1] if asked else last_question(messages)) + 1
+def _beside_tools() -> list[str]:
+    """The public functions that stand beside marked tools, and may be tools that were not marked."""
+    modules = {id(m): m for tool in marked_tools.values() if (m := getattr(tool, "__globals__", None))}
+    return sorted(
+        name
+        for module in modules.values()
+        for name, value in list(module.items())
+        if inspect.isfunction(value) and value.__globals__ is module and name[0] != "_" and name != "main"
+        if value not in marked_tools.values() and value not in traced_agents
+    )
+
+
+def _question(messages: list[Any]) -> Any:
+    """The user's last words, or their whole message if it has more than words."""
+    if not (asked := questions(messages)):
+        return messages
+    last = messages[asked[-1]]
+    parts = last["content"] if isinstance(last.get("content"), list) else []
+    attached = last.get("images") or any(isinstance(part, dict) and "text" not in part for part in parts)
+    return [last] if attached else words(last)
 
 
 def _answer(value: Any, new: list[dict[str, Any]] | None) -> str | None:
     if new is not None:
         value = stated_answer(value)
         if value is None:
-            value = next((words(message) for message in new[::-1] if message["role"] == "assistant"), None)
-    elif (one := as_messages([value])) and one[0]["role"] == "assistant":
-        value = words(one[0])
+            value = next((words(each) for each in new[::-1] if role_of(each) == "assistant"), None)
+    elif as_messages([value]) and role_of(value) == "assistant":
+        value = words(value)
     return _name(value)
 
 
 def _with_usage(messages: list[dict[str, Any]], calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Counts go on the replies in order, and any left over on the last."""
-    replies = [message for message in messages if message["role"] == "assistant"]
+    replies = [message for message in messages if role_of(message) == "assistant"]
     for at, call in enumerate(calls if replies else []):
         usage = replies[min(at, len(replies) - 1)].setdefault("usage", {})
         for theirs, ours in (("prompt_tokens", "input_tokens"), ("completion_tokens", "output_tokens")):

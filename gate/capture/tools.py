@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, overload
 
 from gate.capture import fakes
 from gate.capture.fakes import Function
 from gate.capture.log import snapshot, survived, text_of
-from gate.capture.runs import active, describe, marked_tools, open_runs, unfinished
+from gate.capture.runs import Run, active, describe, marked_tools, open_runs, unfinished
 
 # Frameworks pass these to a tool. They are not the model's arguments, and they hold clients and keys.
 _INJECTED = ("RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime")
@@ -32,7 +33,7 @@ def tool(function: Any = None, /, *, name: str | None = None) -> Any:
     if not inspect.isroutine(function):
         raise TypeError("@tool takes a function. Put it below the framework's own decorator.")
     called = name or function.__name__
-    marked_tools.add(called)
+    marked_tools[called] = function
 
     @functools.wraps(function)
     def watched(*args: Any, **kwargs: Any) -> Any:
@@ -81,9 +82,11 @@ def _call(name: str, function: Any, args: Any, kwargs: Any) -> Iterator[Callable
         for other in open_runs.copy():
             other.missed_a_call = True
     # What a tool calls is its own business, and not a step of the agent's.
-    if run is None or run not in open_runs or _in_tool.get():
+    replay = os.environ.get("GATE_FAKES_URL")
+    if not (replay or run in open_runs) or _in_tool.get():
         yield lambda value: value
         return
+    run = run or Run()
     step: dict[str, Any] = {"kind": "tool", "name": name, "start": run.clock()}
     with survived("read a tool's arguments"):
         named = fakes.named_arguments(function, args, kwargs)
@@ -105,3 +108,6 @@ def _call(name: str, function: Any, args: Any, kwargs: Any) -> Iterator[Callable
     finally:
         _in_tool.set(False)
         step["seconds"] = round(run.clock() - step["start"], 4)
+        if replay:
+            with suppress(OSError):
+                fakes.post(replay.replace("/fake", "/ran"), step)

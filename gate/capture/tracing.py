@@ -12,7 +12,7 @@ from typing import Any, cast, overload
 from gate.capture.calls import joined
 from gate.capture.fakes import Function, named_arguments
 from gate.capture.log import log_path, snapshot, survived
-from gate.capture.runs import Run, active, open_runs
+from gate.capture.runs import Run, active, open_runs, traced_agents
 from gate.capture.shapes import as_messages
 
 _USER = ("user_id",)
@@ -52,6 +52,8 @@ class Tracer:
     def __call__(self, function: Function) -> Function:
         if not callable(function):
             raise TypeError("traced takes a function. In a `with`, write traced(input=...).")
+        if inspect.isfunction(function):
+            traced_agents.add(function)
         if inspect.isasyncgenfunction(function):
             wrapper = self._async_generator(function)
         elif inspect.isgeneratorfunction(function):

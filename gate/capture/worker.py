@@ -43,7 +43,7 @@ def _sibling(name: str) -> Any:
     return module
 
 
-_calls = _sibling("calls")
+_calls, _fakes, _watch = _sibling("calls"), _sibling("fakes"), _sibling("watch").Watch()
 
 
 class _GateFinder:
@@ -97,7 +97,10 @@ def _run_function(job: dict[str, Any], answer: int) -> None:
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     try:
-        text = json.dumps({"value": _calls.converse(job, load)}, default=_calls.plain)
+        function = load(job["function"]) if "function" in job else _calls.line_by_line(job["command"])
+        _watch.install("function" in job)
+        value = _calls.converse(function, job, _fakes.post)
+        text = json.dumps({"value": value, "watched": _watch.report()}, default=_calls.plain)
     except BaseException as error:
         text = json.dumps(describe(error))
     with contextlib.suppress(Exception):
@@ -140,7 +143,7 @@ class Worker:
         self.channel = channel
         self.wake, self.waker = os.pipe()
         os.set_blocking(self.waker, False)
-        self.late = _sibling("late").LateImports()
+        self.imports = _sibling("imports").LateImports()
 
     def send(self, message: dict[str, Any]) -> None:
         self.channel.sendall(json.dumps(message).encode() + b"\n")
@@ -158,7 +161,7 @@ class Worker:
         for line in self.channel.makefile("rb"):
             if line.strip():
                 self.send(self.trial(json.loads(line)))
-                if self.late.load():
+                if self.imports.load():
                     gc.freeze()
 
     def trial(self, job: dict[str, Any]) -> dict[str, Any]:
@@ -209,7 +212,7 @@ class Worker:
             if "stdin" in job:
                 _run_command(job, answer)
             else:
-                with self.late.reported():
+                with self.imports.reported():
                     _run_function(job, answer)
             os._exit(0)
         except BaseException:
@@ -279,6 +282,7 @@ def main(descriptor: str, preload: str = "") -> None:
     try:
         if preload:
             about["signature"] = _calls.signature(load(preload))
+            about["faked"] = os.environ.get("GATE_FAKED", "").splitlines()
             # Threads do not survive a fork, and child processes would be shared by every trial.
             if threading.active_count() > 1 or _have_children():
                 worker.send({"unforkable": True, **about})

@@ -45,7 +45,7 @@ class Gate(click.Group):
             raise
         except (Exception, KeyboardInterrupt) as error:
             try:
-                from gate.pipeline.console import say
+                from gate.console import say
             except Exception as broken:
                 click.echo(f"The gate's own install is broken. Install it again. {broken!r}", err=True)
                 sys.exit(Outage.exit_code)

@@ -1,9 +1,12 @@
 """Options that stand for settings."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from gate.dataset.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -18,6 +21,13 @@ def setting(flag: str, metavar: str | None, help: str, **more: Any) -> Callable[
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """Those that were set, so that gate.toml can supply the rest."""
     return {key: value for key, value in values.items() if value not in (None, ())}
+
+
+def read_settings(values: dict[str, Any]) -> "Settings":
+    """Once for each command, here, and then handed down."""
+    from gate.dataset.config import load_settings
+
+    return load_settings(given(values))
 
 
 dataset = setting("--dataset", "FILE", "The cases. [default: regression-dataset.jsonl]")

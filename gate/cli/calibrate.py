@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import dataset, given, judge_url, labels, model_server
+from gate.cli._options import dataset, judge_url, labels, model_server, read_settings
 
 
 @click.command("calibrate")
@@ -24,10 +24,10 @@ def command(judges: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     For each judge and rubric: the confusion matrix, agreement and kappa, on labels that tuned nothing.
     """
-    from gate.pipeline.calibrate import calibrate_judges
     from gate.report.judges import calibrated
+    from gate.scoring.judge.calibrate import calibrate_judges
 
-    findings = calibrate_judges(judges, given(options))
+    findings = calibrate_judges(judges, read_settings(options))
     click.echo(
         "\n".join(found.model_dump_json() for found, _ in findings) if as_json else calibrated(findings)
     )

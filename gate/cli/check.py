@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import allow_weakening, dataset, given, setting
+from gate.cli._options import allow_weakening, dataset, read_settings, setting
 
 
 @click.command("check")
@@ -19,12 +19,12 @@ def command(**options: Any) -> None:
     # The process is short and frees little, so looking for garbage only costs time, also at its exit.
     gc.disable()
     atexit.register(gc.freeze)
-    from gate.pipeline.check import check
     from gate.report.terminal import checked, drifted
+    from gate.run.check import check
 
-    footing, drift = check(given(options))
-    compared = footing.revision.sha if footing.revision else None
-    click.echo(checked(len(footing.head.dataset.cases()), compared, footing.weakenings, footing.allowed))
+    plan, drift = check(read_settings(options))
+    compared = plan.revision.sha if plan.revision else None
+    click.echo(checked(len(plan.head.dataset.cases()), compared, list(plan.weakenings), plan.allowed))
     if drift:
         click.echo(drifted(drift))
-    click.get_current_context().exit(1 if footing.broken or drift else 0)
+    click.get_current_context().exit(1 if plan.broken or drift else 0)

@@ -12,6 +12,6 @@ def command(folder: Path, name: str) -> None:
     FOLDER is the downloaded artifact, and is not trusted. The exit code tells of the comment, not of the
     verdict: 0 if it was posted or none is due, 2 if the artifact is unusable, 3 if GitHub refused.
     """
-    from gate.pipeline.comment import comment
+    from gate.run.comment import comment
 
     comment(folder, name)

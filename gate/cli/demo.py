@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from gate.cli import run
-from gate.pipeline.demo import DEFAULT_FOLDER, copy_demo, next_step
+from gate.onboarding.demo import DEFAULT_FOLDER, copy_demo, next_step
 
 
 @click.command("demo", context_settings={"ignore_unknown_options": True})

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import dataset, given
+from gate.cli._options import dataset, read_settings
 
 
 @click.command("import", no_args_is_help=True)
@@ -41,7 +41,7 @@ def command(sources: tuple[Path, ...], dry_run: bool, dataset: str | None, **cho
 
     It lists whatever it could not carry over, and exits with 2 if no test could be converted.
     """
-    from gate.importers.datasets.harvest import Choices
-    from gate.pipeline.importing import import_files
+    from gate.dataset.importing.command import import_files
+    from gate.dataset.importing.conversion import Choices
 
-    import_files(sources, Choices(**choices), dry_run, given({"dataset": dataset}))
+    import_files(sources, Choices(**choices), dry_run, read_settings({"dataset": dataset}).dataset)

@@ -11,9 +11,9 @@ def command(agent: str | None, agent_cmd: str | None, model: str | None, action:
 
     It looks for the agent without running any code, and keeps files that are already there.
     """
-    from gate.pipeline.init import init
-    from gate.report.terminal import plain
-    from gate.store.survey import Found
+    from gate.onboarding.init import init
+    from gate.onboarding.survey import Found
+    from gate.text import plain
 
     named = (
         Found("agent", agent, None) if agent else Found("agent_cmd", agent_cmd, None) if agent_cmd else None

@@ -15,6 +15,9 @@ def command(folders: tuple[Path, ...], **options: Any) -> None:
 
     FOLDERS are the shards' --out folders, or folders that hold them. A missing shard is undecided.
     """
-    from gate.pipeline.merge import merge
+    from gate.run.merge import merge
+    from gate.run.publish import settings_or_published_failure
 
-    click.get_current_context().exit(merge(folders, given(options)).exit_code)
+    click.get_current_context().exit(
+        merge(folders, settings_or_published_failure(given(options), folders)).exit_code
+    )

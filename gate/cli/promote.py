@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import given
+from gate.cli._options import read_settings
 from gate.cli._traces import max_steps, scoring, sources
 
 
@@ -35,7 +35,7 @@ def command(**options: Any) -> None:
     SOURCES are trace files or stored runs. It drafts the input, the tools' results as fakes, and checks
     that fail on the trace. It shows you the draft, with personal data replaced, before it appends it.
     """
-    from gate.pipeline.promote import Promotion, promote
+    from gate.production.promote import Promotion, promote
 
     order = Promotion(**{field.name: options.pop(field.name) for field in fields(Promotion)})
-    promote(order, given(options))
+    promote(order, read_settings(options))

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from gate.capture.log import DEFAULT_LOG
-from gate.cli._options import given, setting
+from gate.cli._options import read_settings, setting
 
 
 @click.command("record", no_args_is_help=True, context_settings={"allow_interspersed_args": False})
@@ -52,6 +52,6 @@ def command(
     It appends one trace for each user turn. With a COMMAND, it runs that pointed at the proxy, and exits
     with its code.
     """
-    from gate.pipeline.record import record
+    from gate.production.record.command import record
 
-    context.exit(record(program, traces, history, (host, port), abandon_after, given(options)))
+    context.exit(record(program, traces, history, (host, port), abandon_after, read_settings(options)))

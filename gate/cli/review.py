@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import given
+from gate.cli._options import read_settings
 from gate.cli._traces import scoring
 
 
@@ -22,6 +22,6 @@ def command(
     SOURCES are trace files or stored runs (default: the last run). You see the machine's verdict only after
     giving yours.
     """
-    from gate.pipeline.review import review
+    from gate.production.review import review
 
-    review(sources, check, most, author, given(options))
+    review(sources, check, most, author, read_settings(options))

@@ -10,6 +10,7 @@ from gate.cli._options import (
     judge_url,
     labels,
     model_server,
+    read_settings,
     setting,
 )
 
@@ -51,12 +52,15 @@ def command(trial: int | None, **options: Any) -> None:
     Each option can also be a variable (--agent-cmd is GATE_AGENT_CMD) or a key of gate.toml (agent_cmd).
     """
     if trial:
-        from gate.pipeline.single import replay_one
-        from gate.report.terminal import one_trial
+        import asyncio
 
-        replayed = replay_one(given(options), trial)
+        from gate.report.terminal import one_trial
+        from gate.run.single import replay_one
+
+        replayed = asyncio.run(replay_one(read_settings(options), trial))
         click.echo(one_trial(replayed))
         click.get_current_context().exit({"pass": 0, "fail": 1, "unscored": 3}[replayed.outcome])
-    from gate.pipeline.run import run
+    from gate.run.publish import settings_or_published_failure
+    from gate.run.run import run
 
-    click.get_current_context().exit(run(given(options)).exit_code)
+    click.get_current_context().exit(run(settings_or_published_failure(given(options))).exit_code)

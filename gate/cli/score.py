@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
-from gate.cli._options import given, setting
+from gate.cli._options import read_settings, setting
 from gate.cli._traces import scoring, sources
+from gate.errors import BadInput
 
 
 @click.command("score", no_args_is_help=True)
@@ -22,6 +23,17 @@ def command(sources: tuple[Path, ...], check: tuple[str, ...], as_json: bool, **
     SOURCES are trace files, which exit 1 if any trace fails, or the --out folder of one run, which is decided
     as `gate run` would decide it today. No agent runs, and nothing is written.
     """
-    from gate.pipeline.score import score
+    from gate.production.scan import is_run
+    from gate.production.score import score_log
+    from gate.report.rescored import rescored
+    from gate.run.rescore import rescore
 
-    click.get_current_context().exit(score(sources, check, as_json, given(options)))
+    if not any(map(is_run, sources)):
+        click.get_current_context().exit(score_log(sources, check, as_json, read_settings(options)))
+    if len(sources) > 1 or check or as_json:
+        raise BadInput(
+            "A stored run is scored alone, by the dataset. For --check or --json, name its trials.jsonl."
+        )
+    result, rows = rescore(sources[0], read_settings(options))
+    click.echo(rescored(result, rows))
+    click.get_current_context().exit(result.exit_code)

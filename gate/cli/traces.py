@@ -14,7 +14,7 @@ def command(sources: tuple[Path, ...]) -> None:
     SOURCES are files, folders, or - for standard input: the gate's own traces and trials, OpenTelemetry
     exports, or logs of chat messages.
     """
-    from gate.pipeline.traces import trace_lines
+    from gate.trace.files import trace_lines
 
     # Ends quietly in `gate traces FILE | head`.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import given
+from gate.cli._options import read_settings
 from gate.cli._traces import max_steps, scoring, sources
 
 
@@ -20,8 +20,8 @@ def command(
     SOURCES are trace files or stored runs. It flags errors, failed checks, tool errors, repeated calls, too
     many steps and negative feedback.
     """
-    from gate.pipeline.triage import triage
-    from gate.report.clusters import triaged
+    from gate.production.page import triaged
+    from gate.production.triage import clustered
 
-    found = triage(sources, check, max_steps, given(options))
+    found, _ = clustered(sources, check, max_steps, read_settings(options))
     click.echo(found.model_dump_json() if as_json else triaged(found))

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import requests
 
-from gate.records.text import quote
+from gate.text import quote
 
 # GitHub itself gives up on a request after 10 seconds.
 TIMEOUT_SECONDS = 15

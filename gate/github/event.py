@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from gate.errors import BadInput
-from gate.records.base import Record
+from gate.store.records import Record
 
 # Commits end up in git arguments and in the comment's marker, so nothing but hex gets in.
 Sha = Annotated[str, Field(pattern=r"^[0-9a-fA-F]+$")]

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gate.records.results import RED, Result
-from gate.records.text import clip
 from gate.report import words
-from gate.report.terminal import plain
+from gate.text import clip, plain
+from gate.verdict.results import RED, Result
 
 # GitHub shows 10 of each severity for a step, and 4,096 UTF-16 units of each.
 _MOST = 10

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from gate.records.text import clip
-from gate.report.words import visible
+from gate.text import clip, visible
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from gate.records.results import CaseResult
+from gate.verdict.results import CaseResult
 
 
 def by_cause(cases: list[CaseResult]) -> list[list[CaseResult]]:

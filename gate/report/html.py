@@ -9,8 +9,8 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from gate.records.results import Result
 from gate.report import words
+from gate.verdict.results import Result
 
 # Opening a case unpacks only the chunks that hold its trials.
 _CHUNK_BYTES = 256 << 10

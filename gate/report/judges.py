@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from gate.records.judging import Calibration, Disagreement
-from gate.records.text import clip, count, quote
-from gate.report.terminal import plain
+from gate.scoring.judge.calibrate import Measured
+from gate.scoring.judge.trust import Point
+from gate.text import clip, count, plain, quote
+from gate.verdict.results import Calibration
 
 _MOST_HINTS = 5
 
@@ -25,7 +26,7 @@ def standings(calibrations: Sequence[Calibration]) -> list[str]:
     return [standing(group[0], len(group) - 1) for group in alike.values()]
 
 
-def calibrated(findings: Sequence[tuple[Calibration, list[Disagreement]]]) -> str:
+def calibrated(findings: Sequence[Measured]) -> str:
     blocks = [_one(calibration, wrong) for calibration, wrong in findings]
     rows = [(c.judge, clip(c.rubric, 40), c.held_out.count, *_figures(c), c.standing) for c, _ in findings]
     headers = ("judge", "rubric", "labels", "agreement (95%)", "kappa (95%)", "standing")
@@ -40,7 +41,7 @@ def _figures(calibration: Calibration) -> tuple[str, str]:
     return figure(found.agreement, found.agreement_interval), figure(found.kappa, found.kappa_interval)
 
 
-def _one(calibration: Calibration, wrong: list[Disagreement]) -> str:
+def _one(calibration: Calibration, wrong: list[Point]) -> str:
     found, lines = calibration.held_out, [standing(calibration)]
     if calibration.threshold is not None:
         tuned = count(calibration.tuned_on, "other label")
@@ -59,5 +60,5 @@ def _one(calibration: Calibration, wrong: list[Disagreement]) -> str:
         shown = each.label.exhibit
         answer, request = quote(shown.answer, 80), quote(shown.request, 60)
         lines.append(f"  - a person said {each.label.verdict} to {answer}, for {request}")
-        lines += [f"    the judge: {clip(each.reasoning)}"] * bool(each.reasoning)
+        lines += [f"    the judge: {clip(each.ruling.reasoning)}"] * bool(each.ruling.reasoning)
     return "\n".join(lines)

@@ -2,24 +2,22 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gate.records.results import Result
-from gate.records.text import clip
 from gate.report import words
+from gate.text import clip, visible
+from gate.verdict.results import Result
 
 _TAGS = {"regressed": "failure", "failing": "failure", "undecided": "error", "waived": "skipped"}
 
 
 def junit(result: Result) -> str:
     root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name=words.visible(result.name))
+    suite = SubElement(root, "testsuite", name=visible(result.name))
 
     def test(group: str, name: str, tag: str | None, message: str, lines: list[str]) -> None:
-        element = SubElement(
-            suite, "testcase", classname=words.visible(result.name + group), name=words.visible(name)
-        )
+        element = SubElement(suite, "testcase", classname=visible(result.name + group), name=visible(name))
         if tag or lines:
-            attributes = {"message": words.visible(clip(message, 500))} if tag else {}
-            SubElement(element, tag or "system-out", attributes).text = words.visible("\n".join(lines))
+            attributes = {"message": visible(clip(message, 500))} if tag else {}
+            SubElement(element, tag or "system-out", attributes).text = visible("\n".join(lines))
 
     for case in result.cases:
         message = case.example.reason if case.example else case.why or case.status

@@ -4,11 +4,12 @@ from textwrap import wrap
 from typing import get_args
 from urllib.parse import quote
 
-from gate.records.results import RED, CaseResult, Change, Result
-from gate.records.trials import Aspect
+from gate.checks.findings import Aspect
 from gate.report import words
 from gate.report.gfm import block, code, fit, folded, row, size
 from gate.report.groups import by_cause
+from gate.text import count, number, visible
+from gate.verdict.results import RED, CaseResult, Change, Result
 
 # GitHub takes 65,536 characters. The sections' own limits add up to less, and the table gets the rest.
 MAX_BYTES = 60_000
@@ -72,9 +73,9 @@ def _regressions(cases: list[CaseResult]) -> list[str]:
     parts, more = shown[:_OPEN_GROUPS], shown[_OPEN_GROUPS:]
     if more:
         hidden = sum(map(len, groups[_OPEN_GROUPS : len(shown)]))
-        parts.append(folded(f"{words.count(hidden, 'more case')}, with other causes", "\n\n".join(more)))
+        parts.append(folded(f"{count(hidden, 'more case')}, with other causes", "\n\n".join(more)))
     if left := sum(map(len, groups[len(shown) :])):
-        parts.append(f"`report.html` explains {words.count(left, 'more red case')}.")
+        parts.append(f"`report.html` explains {count(left, 'more red case')}.")
     return parts
 
 
@@ -82,7 +83,7 @@ def _group(cases: list[CaseResult]) -> str:
     first, *alike = cases
     example = first.example
     changes = (example.changes or []) if example else []
-    company = f" (and {words.count(len(alike), 'case')} like it)" if alike else ""
+    company = f" (and {count(len(alike), 'case')} like it)" if alike else ""
     parts = [f"#### {_title(first)}{company}", *_reason(first)]
     if changes:
         parts.append(fit(changes, _change, 8_000, most=2, gap="\n\n"))
@@ -92,7 +93,7 @@ def _group(cases: list[CaseResult]) -> str:
     if alike:
         how = "with the same cause" if changes else "of the same kind"
         others = fit(alike, _alike, 4_000, most=10, gap="\n\n")
-        parts.append(folded(f"{words.count(len(alike), 'more case')} {how}", others))
+        parts.append(folded(f"{count(len(alike), 'more case')} {how}", others))
     return "\n\n".join(parts)
 
 
@@ -123,7 +124,7 @@ def _evidence(case: CaseResult) -> list[str]:
     parts = [block(lines)] if lines else []
     if replay := case.example and case.example.replay:
         # A command that is cut short would do something else.
-        whole = len(words.visible(replay)) <= _LONGEST_REPLAY
+        whole = len(visible(replay)) <= _LONGEST_REPLAY
         parts.append(f"**Replay:**\n{block([replay], 'sh', _LONGEST_REPLAY)}" if whole else _SEE_REPORT)
     return parts
 
@@ -143,9 +144,7 @@ def _tables(cases: list[CaseResult], room: int) -> list[str]:
     if rest := cases[split:]:
         kind = "passing " if rest[0].status in words.GREEN else "more "
         room -= sum(map(size, parts)) + 200
-        parts.append(
-            folded(f"Pass rates of {words.count(len(rest), kind + 'case')}", _table(rest, based, room))
-        )
+        parts.append(folded(f"Pass rates of {count(len(rest), kind + 'case')}", _table(rest, based, room)))
     return parts
 
 
@@ -161,7 +160,7 @@ def _table(cases: list[CaseResult], based: bool, room: int) -> str:
                 f"{_MARKS.get(case.status, '✅')} {case.status}",
                 *[base] * based,
                 words.head_rate(case),
-                *(f"{words.number(trials)} failed" if trials else "-" for trials in failed),
+                *(f"{number(trials)} failed" if trials else "-" for trials in failed),
             ]
         )
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from tabulate import tabulate
 
-from gate.records.results import RED, Result
-from gate.records.text import count
-from gate.records.trials import Outcome, Trial
-from gate.report.terminal import plain
+from gate.checks.findings import Outcome
 from gate.report.words import standing
+from gate.text import count, plain
+from gate.verdict.results import RED, Result
+from gate.verdict.trials import Trial
 
 _MOST_EXPLAINED = 20
 

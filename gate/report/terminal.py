@@ -1,17 +1,16 @@
 """The report for a terminal or a job log."""
 
-import re
 from collections import Counter
 
 import click
 from tabulate import tabulate
 
-from gate.records.results import RED, CaseResult, Result, Weakening
-from gate.records.text import as_text, call_text, clip, count
-from gate.records.traces import ToolCall, Trace
-from gate.records.trials import Trial
 from gate.report import words
 from gate.report.groups import by_cause
+from gate.text import as_text, call_text, clip, count, plain
+from gate.trace.traces import ToolCall, Trace
+from gate.verdict.results import RED, CaseResult, Result, Weakening
+from gate.verdict.trials import Trial
 
 _COLOURS = {
     "regressed": "red",
@@ -24,12 +23,6 @@ _WEAKENED = "Failed: the dataset was weakened."
 _MOST_ROWS = 30
 _MOST_EXPLAINED = 8
 _MOST_ALIKE = 5
-
-
-def plain(text: str) -> str:
-    """Text that can neither drive a terminal nor issue a command to a CI runner."""
-    text = words.visible(text)
-    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", re.sub(r"##(?=(vso)?\[)", "## ", text))
 
 
 def terminal(result: Result) -> str:

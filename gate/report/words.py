@@ -1,11 +1,11 @@
-"""The sentences that every report shares. A result can come from a fork, so any number may be absurd."""
+"""The sentences that every report shares."""
 
-import re
 from collections import Counter
 from typing import get_args
 
-from gate.records.results import CaseResult, Example, Result, Shift, Status, Weakening
-from gate.records.trials import Aspect
+from gate.checks.findings import Aspect
+from gate.text import count, number
+from gate.verdict.results import CaseResult, Example, Result, Shift, Status, Weakening
 
 ORDER: tuple[Status, ...] = get_args(Status)
 GREEN: tuple[Status, ...] = ("fixed", "new", "passing")
@@ -15,23 +15,6 @@ _UNSEEN = (
     " If the agent did call a model, the gate could not trace or cache it: have its client read"
     " OLLAMA_HOST or OPENAI_BASE_URL, or for a service give --proxy-port."
 )
-_LARGEST = 10**12
-_CONTROL = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
-
-
-def visible(text: str) -> str:
-    """Spells out the characters that drive a terminal, reorder a line or are illegal in XML."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def number(value: float, style: str = ",") -> str:
-    return format(value, style) if 0 <= value < _LARGEST else "?"
-
-
-def count(value: int, noun: str) -> str:
-    return f"{number(value)} {noun}{'' if value == 1 else 's'}"
 
 
 def headline(result: Result) -> str:
@@ -171,7 +154,7 @@ def cost(result: Result) -> str:
 
 
 def duration(seconds: float) -> str:
-    if 60 <= seconds < _LARGEST:
+    if 60 <= seconds < 1e9:
         return "{:,} min {} s".format(*divmod(round(seconds), 60))
     return f"{number(seconds, '.1f')} s"
 

@@ -1,1 +1,1 @@
-"""(Case, Trace) -> Scores."""
+"""Gives a trace its scores: by code, then by a person's label, then by a judge."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from gate.records.cases import Case
-from gate.records.judging import Label
-from gate.records.traces import Trace
-from gate.records.trials import Score
+from gate.checks.scores import Score
+from gate.dataset.cases import Case
+from gate.dataset.labels import Label
+from gate.trace.traces import Trace
 
 # The same steps can cost more on another day, and the reviewer did not rule on that.
 _NOT_REVIEWED = ("tokens", "seconds")

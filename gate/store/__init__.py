@@ -1,1 +1,1 @@
-"""Files on disk: the dataset, the settings and stored runs."""
+"""Files on disk and in git, whatever they hold."""

@@ -1,10 +1,13 @@
 """Reads the text files that users keep."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from gate.errors import BadInput
 
 MAX_BYTES = 256 << 20
+_SKIPPED = {"node_modules", "venv", "env", "site-packages", "tests", "test", "build", "dist", "gate-demo"}
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -25,3 +28,18 @@ def decode(data: bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{name}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def home() -> Path:
+    """Where Ollama, the models and the reply cache are kept."""
+    import platformdirs
+
+    return Path(os.environ.get("GATE_HOME") or platformdirs.user_cache_path("gate")).absolute()
+
+
+def source_files(root: Path, endings: tuple[str, ...]) -> Iterator[Path]:
+    """The project's own code, without its tests and dependencies."""
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if name not in _SKIPPED and not name.startswith("."))
+        names = (name for name in sorted(files) if name.endswith(endings) and not name.startswith("test_"))
+        yield from (Path(folder, name) for name in names)

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gate.errors import GateError
-from gate.records.base import suggest
+from gate.text import suggest
 
 # How far back a shallow checkout's history is fetched in search of the point where it branched.
 _DEPTH = 500

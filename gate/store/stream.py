@@ -1,17 +1,16 @@
 """Streams the JSON values of files too large to hold: JSON Lines, arrays, and documents in a row."""
 
-import codecs
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from decimal import Decimal
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from pydantic_core import from_json
+import ijson  # type: ignore[import-untyped]
 
+from gate.console import say
 from gate.errors import BadInput
-from gate.records.base import BadKey
-from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, foreign_json, line_of_repeat
+from gate.store.decoding import CONFLICT, CONFLICT_MARKERS, BadJson, file_json, mended, parsed, too_deep
 from gate.store.sources import Source
 
 MAX_VALUE = 256 << 20
@@ -22,7 +21,7 @@ _CHUNK = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 _OPENING = re.compile(rb'\[?\{\s*"\w+"')
 _OURS = re.compile(rb'\{"format": ?1,')
-_SPACE = re.compile(r"[\s\ufeff]*")
+_NOT_A_NUMBER = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN|-?Infinity')
 _LARGE = f"one JSON value is larger than the limit of {MAX_VALUE >> 20} MB or {MAX_PARTS:,} parts. Split it."
 _NOT_UTF8 = (
     "this is not UTF-8 text. Save the file as UTF-8; for a collector's file exporter, "
@@ -51,17 +50,15 @@ def mentions(source: Source, word: re.Pattern[bytes]) -> bool:
     return False
 
 
-def entries(
-    source: Source, note: Callable[[str], None], only: re.Pattern[bytes] | None = None
-) -> Iterator[Entry]:
-    """Lines without `only` may be passed over. A half-written line is noted; other damage is refused."""
+def entries(source: Source, only: re.Pattern[bytes] | None = None) -> Iterator[Entry]:
+    """A half-written line is noted, and other damage refused. `only` is for a quiet search of some lines."""
     with source.open() as file:
         head = list(islice(filter(bytes.strip, iter(lambda: file.readline(_CHUNK), b"")), 2))
         file.seek(0)
         if head and b"\0" in head[0][:4]:
             raise BadInput(f"{source.shown}:1: {_NOT_UTF8}")
         if head and _spread(head[0].removeprefix(_BOM).strip(), b"".join(head[1:])):
-            yield from _Documents(file, source.shown).entries()
+            yield from _documents(file, source.shown)
             return
         for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE + 1), b""), 1):
             if len(line) > MAX_VALUE or (len(line) > MAX_PARTS and sum(map(line.count, b",[{")) > MAX_PARTS):
@@ -72,8 +69,8 @@ def entries(
                 values, torn = _line(line)
             except ValueError as error:
                 raise BadInput(f"{source.shown}:{number}: {error}") from None
-            if torn:
-                note(f"{source.shown}:{number}: left out a half-written record.")
+            if torn and not only:
+                say(f"{source.shown}:{number}: left out a half-written record.")
             for value in values:
                 if isinstance(value, list):
                     yield from (Entry(number, at, item) for at, item in enumerate(value, 1))
@@ -83,25 +80,22 @@ def entries(
 
 def _spread(first: bytes, second: bytes) -> bool:
     """Whether the file has to be read as documents, because a line is not a unit of it."""
-    if not first.startswith((b"{", b"[")) or not _fault(first):
-        return False
-    return first.startswith(b"[") or second[:1] in (b" ", b"\t", b'"')
+    indented = first.startswith(b"{") and second[:1] in (b" ", b"\t", b'"')
+    return (indented or first.startswith(b"[")) and isinstance(parsed(first.decode(errors="replace")), str)
 
 
 def _line(line: bytes) -> tuple[list[Any], bool]:
     """Its values, and whether a part was half-written."""
     try:
-        return [foreign_json(line.decode(), MAX_DEPTH)], False
-    except UnicodeDecodeError:
-        cause = _NOT_UTF8
-    except json.JSONDecodeError as error:
-        cause = f"not valid JSON at column {error.colno}: {error.msg}. Mend or delete this line."
-    if line[:7].decode(errors="replace") in CONFLICT_MARKERS:
-        raise ValueError(CONFLICT)
+        return [file_json(line, True, MAX_DEPTH)], False
+    except BadJson as error:
+        if not error.malformed:
+            raise
+        fault = error
     if b"\r" in line:
         raise ValueError("lines end in a carriage return alone. Save the file with LF or CRLF.")
     # The next writer goes on where a killed one stopped, on the same line.
-    cut = line.startswith((b"{", b"[")) and _fault(line).startswith("EOF")
+    cut = fault.cut and line.startswith((b"{", b"["))
     ours = [found.start() for found in _OURS.finditer(line, 1)][-1:]
     alike = [] if cut else [line.rfind(opening) for opening in _OPENING.findall(line[:100])[:1]]
     for start in (*ours, *alike):
@@ -110,96 +104,78 @@ def _line(line: bytes) -> tuple[list[Any], bool]:
             return [*first, *last], not first
     if cut or ours:
         return [], True
-    raise ValueError(cause)
+    raise ValueError(_cause(line, f"{fault}. Mend or delete this line."))
 
 
 def _whole(data: bytes) -> list[Any]:
-    return [] if _fault(data) else [foreign_json(data.decode(), MAX_DEPTH)]
-
-
-def _fault(data: bytes) -> str:
-    """Why this is not one value. Unlike the standard parser, this one tells a cut from other damage."""
+    """Its one value, or none if it is not JSON."""
     try:
-        from_json(data)
-    except ValueError as error:
-        return str(error)
-    return ""
+        return [file_json(data, True, MAX_DEPTH)]
+    except BadJson as error:
+        if error.malformed:
+            return []
+        raise
 
 
-class _Documents:
+def _cause(line: bytes, otherwise: str) -> str:
+    text = line.decode(errors="replace")
+    return CONFLICT if text.startswith(CONFLICT_MARKERS) else _NOT_UTF8 if "\ufffd" in text else otherwise
+
+
+def _documents(file: IO[bytes], name: str) -> Iterator[Entry]:
     """Holds one value at a time, or one item of an array."""
-
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file, self._name = file, name
-        self._utf8 = codecs.getincrementaldecoder("utf-8")()
-        self._text, self._at, self._line = "", 0, 1
-        # Only finds where a value ends, so it need not build the objects.
-        self._skim = json.JSONDecoder(object_pairs_hook=len, parse_int=len).raw_decode
-
-    def entries(self) -> Iterator[Entry]:
-        while mark := self._peek():
-            line, item = self._line, 0
-            if mark != "[":
-                yield Entry(line, None, self._value())
+    lines = _Lines(file)
+    events = ijson.basic_parse(lines, multiple_values=True)
+    try:
+        for event, value in events:
+            line = lines.number
+            if event != "start_array":
+                yield Entry(line, None, _value(event, value, events, 0))
+                lines.size = lines.parts = 0
                 continue
-            self._at += 1
-            while (mark := self._peek()) != "]":
-                if not mark or (item and mark != ","):
-                    raise self._refusal("expected , or ]" if mark else "the file ends before its JSON does")
-                self._at += bool(item)
-                item += 1
-                yield Entry(line, item, self._value())
-            self._at += 1
+            for item, (kind, first) in enumerate(iter(events.__next__, ("end_array", None)), 1):
+                yield Entry(line, item, _value(kind, first, events, 1))
+                lines.size = lines.parts = 0
+    except ijson.JSONError as error:
+        cause = "not valid JSON" + "; was the file cut off?" * ("premature EOF" in str(error))
+        raise BadInput(f"{name}:{lines.number}: {_cause(lines.last, cause)}") from None
+    except ValueError as error:
+        raise BadInput(f"{name}:{lines.number}: {error}") from None
 
-    def _peek(self) -> str:
-        while True:
-            space = _SPACE.match(self._text, self._at)
-            self._move(space.end() if space else self._at)
-            if self._at < len(self._text) or not self._more():
-                return self._text[self._at : self._at + 1]
 
-    def _value(self) -> Any:
-        self._peek()
-        while True:
-            try:
-                _, end = self._skim(self._text, self._at)
-            except RecursionError:
-                raise self._refusal(f"nested more than {MAX_DEPTH} levels deep") from None
-            except json.JSONDecodeError as error:
-                cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 10
-                if cut and self._more():
-                    continue
-                cut = cut and self._text[error.pos :].strip()[-1:] not in ("}", "]")
-                self._move(error.pos)
-                raise self._refusal(
-                    f"not valid JSON: {error.msg}" + "; was the file cut off?" * cut
-                ) from None
-            text = self._text[self._at : end]
-            try:
-                value = foreign_json(text, MAX_DEPTH)
-            except ValueError as error:
-                self._line += line_of_repeat(text, error.key) - 1 if isinstance(error, BadKey) else 0
-                raise self._refusal(str(error)) from None
-            self._move(end)
-            return value
+def _value(event: str, value: Any, events: Iterator[tuple[str, Any]], depth: int) -> Any:
+    """The value that begins with this event. The library's own builder lets a repeated key pass."""
+    if depth > MAX_DEPTH:
+        raise ValueError(too_deep(MAX_DEPTH))
+    if event == "start_array":
+        return [_value(*each, events, depth + 1) for each in iter(events.__next__, ("end_array", None))]
+    if event != "start_map":
+        return float(value) if isinstance(value, Decimal) else value
+    members = {}
+    for _, key in iter(events.__next__, ("end_map", None)):
+        if key in members:
+            raise ValueError(f"the key {key!r} is given twice")
+        members[key] = _value(*next(events), events, depth + 1)
+    return members
 
-    def _move(self, to: int) -> None:
-        self._line += self._text.count("\n", self._at, to)
-        self._at = to
 
-    def _more(self) -> bool:
-        held = len(self._text) - self._at
-        if held > MAX_VALUE or sum(self._text.count(mark, self._at) for mark in ",[{") > MAX_PARTS:
-            raise self._refusal(_LARGE)
-        if not (more := self._file.read(max(_CHUNK, held // 2))):
-            return False
-        try:
-            self._text, self._at = self._text[self._at :] + self._utf8.decode(more), 0
-        except UnicodeDecodeError as error:
-            self._line += self._text.count("\n", self._at) + error.object.count(b"\n", 0, error.start)
-            raise self._refusal(_NOT_UTF8) from None
-        return True
+class _Lines:
+    """Feeds the parser a line at a time, so that a value and a fault can be given their line."""
 
-    def _refusal(self, cause: str) -> BadInput:
-        cause = CONFLICT if self._text.startswith(CONFLICT_MARKERS, self._at) else cause
-        return BadInput(f"{self._name}:{self._line}: {cause}")
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.last = file, b"\n"
+        # The size and the parts are those of the value that is being read.
+        self.number = self.size = self.parts = 0
+
+    def read(self, wanted: int) -> bytes:
+        if not wanted or not (piece := self._file.readline(_CHUNK)):
+            return b""
+        fresh, self.last = self.last.endswith(b"\n"), piece
+        self.number += fresh
+        self.size, self.parts = self.size + len(piece), self.parts + sum(map(piece.count, b",[{"))
+        if self.size > MAX_VALUE or self.parts > MAX_PARTS:
+            raise ValueError(_LARGE)
+        # Python writes these, and the parser knows no such numbers.
+        if fresh and len(piece) < _CHUNK and (b"NaN" in piece or b"Infinity" in piece):
+            piece = _NOT_A_NUMBER.sub(lambda found: found[1] or b"null", piece)
+        return mended(piece.removeprefix(_BOM))

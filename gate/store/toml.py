@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from gate.errors import BadInput
-from gate.records.base import snake
-from gate.records.parsing import CONFLICT, CONFLICT_MARKERS, DEEP, MAX_DEPTH, Problem, refuse
-from gate.records.text import deeper, line_at
+from gate.store.decoding import CONFLICT, CONFLICT_MARKERS, MAX_DEPTH, deeper, too_deep
+from gate.store.parsing import Problem, refuse
+from gate.text import line_at, snake
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 # The parser takes the square of a dotted key's length.
@@ -32,7 +32,7 @@ def read_toml(text: str, name: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         refuse(name, [_problem(text, str(error))])
     except RecursionError:
-        raise BadInput(f"{name}: {DEEP}") from None
+        raise BadInput(f"{name}: {too_deep()}") from None
     except ValueError:
         found = re.search(r"[=,\[]\s*[+-]?(inf|nan|[\d.]+[eE]\+?\d{3}|\w{300})", text)
         refuse(name, [Problem(line_at(text, found.end() if found else 0), "a number is too large, or nan")])

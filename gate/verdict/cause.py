@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from gate.records.messages import Message, Tool
-from gate.records.results import Change
-from gate.records.text import as_text
-from gate.records.traces import ModelCall, Prompt, Trace
-from gate.records.transcript import observation, whole_prompts
+from gate.text import as_text
+from gate.trace.messages import Message, Tool
+from gate.trace.prompts import whole_prompts
+from gate.trace.rounds import observation
+from gate.trace.traces import ModelCall, Prompt, Trace
+from gate.verdict.results import Change
 
 _MOST_LINES = 12
 _LINE = 240
@@ -38,8 +39,8 @@ def diff(before: str, after: str) -> list[str]:
     for tag, i, j, k, m in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
             skip = _same_start(old[i], new[k]) if tag == "replace" else 0
-            lines += [f"- {_window(line, skip)}" for line in old[i:j]]
-            lines += [f"+ {_window(line, skip)}" for line in new[k:m]]
+            lines += [f"- {_guard(line, skip)}" for line in old[i:j]]
+            lines += [f"+ {_guard(line, skip)}" for line in new[k:m]]
     more = len(lines) - _MOST_LINES
     return (
         [*lines[:_MOST_LINES], f"… and {more} more lines"] if more > 1 else lines or ["(line endings only)"]
@@ -110,5 +111,5 @@ def _same_start(old: str, new: str) -> int:
     return max(0, same - _LINE // 4)
 
 
-def _window(line: str, skip: int) -> str:
+def _guard(line: str, skip: int) -> str:
     return "…" * (skip > 0) + line[skip : skip + _LINE] + "…" * (len(line) > skip + _LINE)

@@ -1,10 +1,11 @@
 """Gives each case its status."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from gate.records.results import Status
 from gate.verdict.case import Reading
 from gate.verdict.ledger import Ledger
+from gate.verdict.results import Status
 from gate.verdict.schedule import wanted
 from gate.verdict.suite import likeliest
 
@@ -14,7 +15,8 @@ class Decision(NamedTuple):
     why: str | None = None
 
 
-def decide(ledger: Ledger) -> dict[str, Decision]:
+def decide(ledger: Ledger, untested: Mapping[str, str] | None = None) -> dict[str, Decision]:
+    """`untested` gives, for a case whose passes show nothing, the reason."""
     ledger.update()
     red, pooled = ledger.red(), ledger.pooled()
     slipped = likeliest(ledger.poolable(), pooled.rows) if pooled.worse else set()
@@ -29,6 +31,8 @@ def decide(ledger: Ledger) -> dict[str, Decision]:
         elif case in slipped:
             why = f"the suite fell as a whole: the head lost {pooled.lost} pairs and won {pooled.won}"
             decisions[case] = Decision("regressed", why)
+        elif untested and case in untested and not ledger.rules[case].waived:
+            decisions[case] = Decision("undecided", untested[case])
         elif table.unscored:
             decisions[case] = Decision("undecided", "a trial could not be scored")
         elif unsettled or case in ledger.unscreened:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from math import ceil, log
 
-from gate.records.trials import Outcome, Request
+from gate.checks.findings import Outcome
 from gate.verdict import suspicion
 from gate.verdict.case import Bars, Reading, Table, read
 from gate.verdict.suite import Pooled, pool
+from gate.verdict.trials import Request
 
 FLOOR_WITH_BASE = 0.5
 FLOOR_ALONE = 0.9

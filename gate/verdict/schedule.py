@@ -1,10 +1,10 @@
 """Screen, then confirm: chooses the next trials. docs/verdict.md gives the rule and its guarantee."""
 
-from gate.records.trials import Request
 from gate.verdict import suspicion
 from gate.verdict.case import MOST_EXTRA, Reading
 from gate.verdict.evidence import below_floor
 from gate.verdict.ledger import Ledger
+from gate.verdict.trials import Request
 
 
 class Schedule:

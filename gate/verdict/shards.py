@@ -10,19 +10,19 @@ from dataclasses import replace
 from math import log
 
 from gate.errors import BadInput
-from gate.records.results import RED, CaseResult, Cost, Result, Shard, Shift, Suite, verdict_of
 from gate.verdict.evidence import WHOLE_SUITE, worse_than_base
 from gate.verdict.ledger import SUITE_SHARE, Ledger
-from gate.verdict.weakening import InForce
+from gate.verdict.results import RED, CaseResult, Cost, Result, Shard, Shift, Suite, verdict_of
+from gate.verdict.weakening import Policy
 
 
-def part(terms: InForce, index: int, of: int) -> InForce:
+def part(policy: Policy, index: int, of: int) -> Policy:
     """Cases are dealt out in the dataset's order, so one that is appended moves no other from its cache."""
-    cases = dict(list(terms.cases.items())[index - 1 :: of])
-    return replace(terms, cases=cases, rules={id: terms.rules[id] for id in cases})
+    cases = dict(list(policy.cases.items())[index - 1 :: of])
+    return replace(policy, cases=cases, rules={id: policy.rules[id] for id in cases})
 
 
-def describe(whole: InForce, index: int, of: int, ledger: Ledger, code: str | None) -> Shard:
+def describe(whole: Policy, index: int, of: int, ledger: Ledger, code: str | None) -> Shard:
     """`code` names the commits under test."""
     tables = ledger.poolable().values()
     lost = won = 0

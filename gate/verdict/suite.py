@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from gate.records.trials import Request
 from gate.verdict import suspicion
 from gate.verdict.case import Table
 from gate.verdict.evidence import WHOLE_SUITE, worse_than_base
+from gate.verdict.trials import Request
 
 # Enough to confirm a slip of ten points, with room to spare.
 _MOST_EXTRA_PAIRS = 600

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from gate.records.cases import Case, Dataset, Entry, Retirement, Waiver
-from gate.records.judging import Label
-from gate.records.results import Weakening
-from gate.records.settings import Settings
-from gate.records.text import count, quote
+from gate.dataset.cases import Case, Dataset, Entry, Retirement, Waiver
+from gate.dataset.labels import Label
+from gate.dataset.settings import Settings
+from gate.text import count, quote
 from gate.verdict.ledger import FLOOR_ALONE, FLOOR_WITH_BASE, Rule
+from gate.verdict.results import Weakening
 
 _JUDGE = ("judge_model", "judge_url")
 
@@ -32,7 +32,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class InForce:
+class Policy:
     settings: Settings
     cases: dict[str, Case]
     rules: dict[str, Rule]
@@ -48,7 +48,7 @@ def weakenings(base: Terms, head: Terms) -> list[Weakening]:
     ]
 
 
-def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InForce:
+def policy_in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> Policy:
     """Unless weakening is allowed, each term is the stricter of the base's and the head's."""
     dataset, settings, sides = head.dataset, head.settings, [head]
     cases, labels = dataset.cases(), head.labels
@@ -81,7 +81,7 @@ def in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> InF
     for id, case in cases.items():
         floor, alone = map(max, zip(*(side.floors(case.min_pass_rate) for side in sides), strict=True))
         rules[id] = Rule(floor, alone, new=id in new, waived=id in waivers)
-    return InForce(settings, cases, rules, labels)
+    return Policy(settings, cases, rules, labels)
 
 
 def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:

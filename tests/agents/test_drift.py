@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.records.tools import ToolSpec
-from gate.replay.drift import drift
+from gate.agents.drift import drift
+from gate.dataset.tools import ToolSpec
 
 
 def compare(fake, real):

@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from gate.records.tools import McpServer, Response
-from gate.replay.mcp import ServerDown, connect, list_tools
+from gate.agents.mcp import ServerDown, connect, list_tools
+from gate.dataset.tools import McpServer, Response
 from tests.fakes.ollama import Raw, call, order_model
 from tests.fakes.project import says
 
@@ -204,7 +204,6 @@ def test_a_server_without_tools_is_not_down(tmp_path):
         ({"type": "resource", "resource": {"uri": "file:///a", "text": "the terms"}}, "the terms"),
         ({"type": "resource", "resource": {"uri": "file:///a", "blob": "AAAA"}}, "[resource file:///a]"),
         ({"type": "resource_link", "uri": "file:///a", "name": "a"}, "[resource_link file:///a]"),
-        ({"type": "image", "data": "AAAA", "mimeType": "image/png"}, "[image]"),
         ({"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}, "[audio]"),
     ],
 )

@@ -12,8 +12,8 @@ import pytest
 
 import gate
 from gate import current_run, fake, feedback, tool, traced
-from gate.pipeline.traces import read_traces
-from gate.store.histories import earlier_input
+from gate.trace.files import read_traces
+from gate.trace.histories import earlier_input
 from tests.fakes.project import AGENT
 
 

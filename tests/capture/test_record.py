@@ -4,17 +4,18 @@ import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 import requests
 
-from gate.pipeline.traces import read_traces
-from gate.records.messages import Call, Message
-from gate.records.secrets import Secrets
-from gate.records.traces import ModelCall
-from gate.serving.listening import leads_to
-from gate.serving.turns import MAX_HELD, Turns
-from gate.store.histories import earlier_input
+from gate.masking import Secrets
+from gate.production.record.loops import leads_to
+from gate.production.record.turns import MAX_HELD, Turns
+from gate.trace.files import read_traces
+from gate.trace.histories import earlier_input
+from gate.trace.messages import Call, Message
+from gate.trace.traces import ModelCall
 from tests.fakes.ollama import FakeOllama, Raw, call
 
 CHAT = "/v1/chat/completions"
@@ -148,7 +149,7 @@ def test_a_reply_streams_and_a_cut_is_not_passed_off_as_an_end(project):
 
 def test_waiting_turns_are_let_go_by_size_and_by_age():
     written = []
-    turns = Turns(lambda turn, error: written.append(error), patience=-1)
+    turns = Turns(SimpleNamespace(turn=lambda turn, error: written.append(error)), patience=-1)
     waits = ModelCall(reply=Message(role="assistant", calls=[Call(name="find")]))
     for _ in range(10):
         turn = turns.begin([Message(role="user", content="x" * (MAX_HELD // 4))], None, None, Secrets({}))

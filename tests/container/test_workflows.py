@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gate.store.config import home
+from gate.store.files import home
 from tests.container.tools import tool
 from tests.fakes.github import HEAD, PULL_REQUEST, REPOSITORY
 from tests.fakes.project import ORDER_CASE, says

@@ -137,6 +137,10 @@ def native(body, text, calls):
     return Raw(200, "".join(json.dumps(each) + "\n" for each in chunks), "application/x-ndjson")
 
 
+def generated(body, text, calls):
+    return {"model": body["model"], "response": text, "done": True, "prompt_eval_count": 20, "eval_count": 5}
+
+
 def openai(body, text, calls):
     calls = [
         {**made, "index": at, "type": "function"}
@@ -238,6 +242,7 @@ def as_chat(path, body):
 
 WRITERS = {
     "/api/chat": native,
+    "/api/generate": generated,
     "/v1/chat/completions": openai,
     "/v1/responses": responses,
     "/v1/messages": anthropic,

@@ -128,6 +128,9 @@ class Project:
         self.git("commit", "--allow-empty", "-m", "change")
         return self.git("rev-parse", "HEAD")
 
+    def python(self, *args):
+        subprocess.run([sys.executable, *args], cwd=self.root, env=self.env, check=True)
+
     def start(self, *args, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         command = [sys.executable, "-m", "gate", *map(str, args)]

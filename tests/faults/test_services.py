@@ -8,7 +8,7 @@ import pytest
 
 from tests.fakes.github import FakeGitHub, Fault
 from tests.fakes.ollama import order_model
-from tests.serving.test_models import lines
+from tests.ollama.test_models import lines
 
 ONCE = ("--runs", 1, "--min-pass-rate", 1)
 REGISTRY_DOWN = {"error": "pull model manifest: dial tcp: lookup registry.ollama.ai: no such host"}

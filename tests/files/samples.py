@@ -1,19 +1,17 @@
 """A clean file of each kind, and a reader that gives its meaning as plain values."""
 
 import json
-from pathlib import Path
 
+from gate.dataset.config import MAX_CONFIG, parse_settings, with_files
+from gate.dataset.file import load_dataset, parse_dataset
+from gate.dataset.importing.conversion import Choices, Files
+from gate.dataset.importing.convert import convert
+from gate.dataset.labels import load_labels
+from gate.dataset.settings import Settings
 from gate.errors import BadInput
-from gate.importers.datasets.convert import convert
-from gate.importers.datasets.harvest import Choices
-from gate.pipeline.importing import Disk
-from gate.pipeline.scan import case_of, read_checks
-from gate.pipeline.traces import read_traces
-from gate.records.settings import Settings
-from gate.store.config import MAX_CONFIG, parse_settings, with_files
-from gate.store.dataset import load_dataset, parse_dataset
+from gate.production.scan import case_of, read_checks
 from gate.store.files import read_text
-from gate.store.labels import load_labels
+from gate.trace.files import read_traces
 
 TEXT = "Où est 注文 №7?\u2028سَيف"
 CHECKS = [
@@ -38,21 +36,21 @@ def _dump(records):
 
 
 def _named(**keys):
-    return _dump([with_files(Settings.model_validate(keys), Path.absolute)])
+    return _dump([with_files(Settings.model_validate(keys))])
 
 
 def imported(path):
-    harvest = convert(str(path), Disk(path), Choices())
-    if not harvest.cases:
-        raise BadInput("; ".join(f"{note.file}, {note.place}: {note.reason}" for note in harvest.notes))
-    for case in harvest.cases:
+    conversion = convert(str(path), Files(path), Choices())
+    if not conversion.cases:
+        raise BadInput("; ".join(f"{note.file}, {note.place}: {note.reason}" for note in conversion.notes))
+    for case in conversion.cases:
         # What is imported has to load again.
         line = lines(case.model_dump(mode="json", by_alias=True, exclude_unset=True))
         try:
             parse_dataset(line, "imported")
         except BadInput as error:
             raise AssertionError(error) from None
-    return [case.substance for case in harvest.cases]
+    return [case.substance for case in conversion.cases]
 
 
 FILES = {

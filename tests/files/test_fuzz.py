@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from gate.errors import BadInput
-from gate.serving.dialects import DIALECTS
-from gate.serving.dialects.base import BrokenReply, Reply, error_text
+from gate.trace.dialects import DIALECTS
+from gate.trace.dialects.base import BrokenReply, Reply, error_text
 from tests.files.samples import FILES, lines, read
 
 fuzz = settings(

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.errors import BadInput
-from gate.importers.traces.fields import parsed
-from gate.pipeline.traces import read_traces, trace_lines
-from gate.triage import draft
-from gate.triage.scrub import Scrubber
+from gate.production import draft
+from gate.production.scrub import Scrubber
+from gate.store.decoding import parsed
+from gate.trace.files import read_traces, trace_lines
 from tests.files.samples import imported, lines
 from tests.files.test_fuzz import fuzz
 from tests.traces.test_contracts import CALL, KIND, OPERATION, chat, entity, flat, span, words

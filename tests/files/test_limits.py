@@ -11,7 +11,7 @@ CAPPED = """
 import resource, sys
 from pathlib import Path
 from gate.errors import BadInput
-from gate.store.runs import read_uploaded
+from gate.scoring.stored import read_uploaded
 from tests.files.samples import FILES
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))

@@ -92,7 +92,7 @@ def test_a_conflict_marker_is_named_with_its_line(tmp_path, name):
         ("fakes.jsonl", '"error"', '"eror"', "2: unknown key 'eror' (did you mean 'error'?)"),
         ("labels.jsonl", '"fail"', '"fail", "verdict": "pass"', "2: the key 'verdict' is given twice"),
         ("checks.jsonl", "max_steps", "max_step", "6: checks[0].budget: unknown key 'max_step'"),
-        ("checks.jsonl", "2.5}", "2.", "6: not valid JSON"),
+        ("checks.jsonl", "2.5}", "2.", "6: it ends before its JSON does"),
         ("goldens.jsonl", '"b"', '"b", "input": "c"', "2: the key 'input' is given twice"),
         ("dataset.jsonl", '"hi"', "9" * 400, "2: the number 9999"),
         ("dataset.jsonl", '"hi"', '"\\ud83d"', "2: a \\u escape is half of a surrogate pair"),

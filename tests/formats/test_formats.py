@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from gate.pipeline.traces import read_traces
-from gate.store.dataset import load_dataset
-from gate.store.histories import earlier_input
-from gate.store.labels import load_labels
-from gate.store.runs import StoredRun
+from gate.dataset.file import load_dataset
+from gate.dataset.labels import load_labels
+from gate.scoring.stored import StoredRun
+from gate.trace.files import read_traces
+from gate.trace.histories import earlier_input
 
 VERSIONS = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdecimal())
 

@@ -1,44 +1,14 @@
 """Agents as their frameworks' users write them, in an environment of their own."""
 
-import os
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.fakes.ollama import call, order_model
 from tests.fakes.project import ORDER_CASE
+from tests.frameworks.setting_up import HERE, flags, looked_up, python, tool_steps
 
-HERE = Path(__file__).parent
 AGENTS = ["ollama", "openai", "anthropic", "langgraph", "pydantic_ai", "agent_framework", "node"]
-
-
-def need(program, advice):
-    if not shutil.which(program):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
-    return program
-
-
-def python():
-    folder = subprocess.check_output([HERE / "../../scripts/frameworks", "--where"], text=True).strip()
-    return need(f"{folder}/bin/python", "run scripts/frameworks")
-
-
-def flags(project, agent):
-    shutil.copytree(HERE / "agents", project.root, dirs_exist_ok=True)
-    project.write("gate.toml", "runs = 1\nmin_pass_rate = 1\n")
-    if agent == "node":
-        return "--agent-cmd", need("node", "install Node.js") + " on_node.mjs"
-    return "--agent", f"on_{agent}:run", "--python", python()
-
-
-def tool_steps(trace):
-    return [(s["name"], s["args"], s["result"]) for s in trace["steps"] if "name" in s]
-
-
-def looked_up(order):
-    return "get_order_status", {"order_id": order}, f"order {order} shipped as TRK-88213"
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from gate.records.results import Result
-from gate.store.runs import MAX_UPLOADED_BYTES
+from gate.scoring.stored import MAX_UPLOADED_BYTES
+from gate.verdict.results import Result
 from tests.fakes.github import HEAD, PULL_REQUEST, REPOSITORY, FakeGitHub, Fault
 from tests.report.samples import passing, red
 

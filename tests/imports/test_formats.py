@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.dataset.importing.conversion import Choices
+from gate.dataset.importing.convert import convert as convert_file
 from gate.errors import BadInput
-from gate.importers.datasets.convert import convert as convert_file
-from gate.importers.datasets.harvest import Choices
 
 CLEAN = "question,answer\nCapital of France?,Paris\n"
 
@@ -69,7 +69,7 @@ def test_adk_shapes_agree(convert):
     [
         (" ", "t.json is empty"),
         ("// mine\n[]", "t.json:1: not valid JSON"),
-        ('[{"input": {"a": NaN}, "expected_output": "b"}]', "NaN is not a JSON value"),
+        ('[{"input": {"a": NaN}, "expected_output": "b"}]', "NaN and Infinity are not JSON values"),
     ],
 )
 def test_a_damaged_file_names_the_cause(convert, text, reason):
@@ -164,8 +164,10 @@ def test_any_document_gives_cases_or_reasons(value, format):
             return json.dumps(value)
 
     with suppress(BadInput):
-        harvest = convert_file("t.json", One(), Choices(format))
-        assert harvest.tests == len(harvest.cases) + sum(note.kind == "skipped" for note in harvest.notes)
+        conversion = convert_file("t.json", One(), Choices(format))
+        assert conversion.tests == len(conversion.cases) + sum(
+            note.kind == "skipped" for note in conversion.notes
+        )
 
 
 def test_a_case_too_deep_for_the_dataset_is_left_out_alone(convert):

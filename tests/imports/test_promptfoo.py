@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.importers.datasets.assertions import check
-from gate.records.values import search
+from gate.checks.values import search
+from gate.dataset.importing.assertions import check
 
 
 def one(convert, assertion):
@@ -110,17 +110,17 @@ BOMB = "a0: &a0 {x: x}\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
     ("text", "reason"),
     [
         (BOMB, "aliases expand"),
-        ("tests: &a [*a]", "holds itself"),
+        ("tests: &a [*a]", "Circular reference"),
         ("tests: " + "[" * 500 + "]" * 500, "levels deep"),
         ("tests: !!python/name:os.getcwd", "t.yaml:1: not valid YAML"),
-        ("- assert: []\n  assert: []", "t.yaml:2: not valid YAML: 'assert' is given twice"),
+        ("- assert: []\n  assert: []", 't.yaml:2: not valid YAML: found duplicate key "assert"\n'),
         ("tests: file://t.yaml", "includes itself"),
         (json.dumps([{"vars": {name: list("12345678") for name in "abcdef"}}]), "combinations"),
         ("- vars: {q: 'file://../private.txt'}\n  assert: [{type: is-json}]", "outside the project"),
-        ("tests:\n- vars: {q: !!bool maybe}", "t.yaml:2: not valid YAML: this cannot be read as bool"),
-        ("tests:\n- vars: {q: !!timestamp soon}", "t.yaml:2: not valid YAML"),
-        ('tests:\n- vars: {q: "\\UFFFFFFFF"}', "t.yaml:2: not valid YAML: an escape"),
-        ("tests:\n- vars: {q: \x07}", "t.yaml:2: not valid YAML: remove the control character U+0007"),
+        ("tests:\n- vars: {q: !!bool maybe}", "a value cannot be read ('maybe')"),
+        ("tests:\n- vars: {q: !!set {a}}", "a value cannot be read"),
+        ('tests:\n- vars: {q: "\\UFFFFFFFF"}', "a value cannot be read"),
+        ("tests:\n- vars: {q: \x07}", "t.yaml:2: not valid YAML: remove the character U+0007"),
         ('tests: "file://a\\0"', "cannot be the name of a file"),
         ("tests: file:///**/*.nothing", "outside the project"),
         ("- {assert: [{type: is-json}], Assert: []}", "'assert' is given twice, in two spellings"),

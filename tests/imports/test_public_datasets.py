@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from gate.dataset.importing.conversion import Choices, Files
+from gate.dataset.importing.convert import convert
 from gate.errors import BadInput
-from gate.importers.datasets.convert import convert
-from gate.importers.datasets.harvest import Choices
-from gate.pipeline.importing import Disk
 
 DATA = Path(__file__).parents[2] / ".." / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.exists(), reason="the public data is absent")
@@ -37,20 +36,22 @@ def test_every_file_imports_or_says_what_it_lacks(pattern, counts):
     for path in DATA.glob(pattern):
         if path.name == "test_config.json":
             with pytest.raises(BadInput, match="criteria and no cases"):
-                convert(str(path), Disk(path), Choices())
+                convert(str(path), Files(path), Choices())
             found["criteria"] += 1
             continue
-        harvest = convert(str(path), Disk(path), Choices())
-        found.update(files=1, tests=harvest.tests, cases=len(harvest.cases))
-        assert harvest.tests == len(harvest.cases) + sum(note.kind == "skipped" for note in harvest.notes)
-        if not harvest.cases:
+        conversion = convert(str(path), Files(path), Choices())
+        found.update(files=1, tests=conversion.tests, cases=len(conversion.cases))
+        assert conversion.tests == len(conversion.cases) + sum(
+            note.kind == "skipped" for note in conversion.notes
+        )
+        if not conversion.cases:
             lack = LACKS.get(path.name) or LACKS[path.parents[1].name]
-            assert any(lack in note.reason for note in harvest.notes)
+            assert any(lack in note.reason for note in conversion.notes)
     assert found == counts
 
 
 def test_the_classification_rows_import_once_the_input_is_named():
     path = DATA / "formats-promptfoo-cookbooks/classification/evaluation/dataset.csv"
-    cases = convert(str(path), Disk(path), Choices(inputs=["text"])).cases
+    cases = convert(str(path), Files(path), Choices(inputs=["text"])).cases
     assert len(cases) == 68
     assert (cases[0].checks[0].value, cases[0].checks[0].case_sensitive) == ("Billing Inquiries", True)

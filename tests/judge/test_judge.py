@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.records.judging import Exhibit
+from gate.dataset.labels import Exhibit
 from gate.scoring.judge.prompt import messages, read_ruling
 from tests.fakes.judge import answer_of, install, judge_calls, likes_tracking_numbers, ruling
 from tests.fakes.ollama import FakeOllama, Raw

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.serving.dialects import DIALECTS
-from gate.serving.dialects.base import BrokenReply
+from gate.trace.dialects import DIALECTS
+from gate.trace.dialects.base import BrokenReply
 from tests.fakes.ollama import WRITERS, Raw, call
 
 KEYS = """type role content text message delta choices tool_calls function name arguments input id index done

@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from gate.serving.cache import comparable
+from gate.proxy.cache import comparable
 from tests.fakes.ollama import Raw
 
 TOO_LONG = Raw(400, '{"error": "the input length exceeds the context length"}')

@@ -8,12 +8,12 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from gate.records.serving import Server
-from gate.serving import upstream
-from gate.serving.cache import Answer
-from gate.serving.dialects import DIALECTS
-from gate.serving.faults import Fault, Runaway, read_answer
-from gate.serving.wire import new_client
+from gate.ollama.records import Server
+from gate.proxy import upstream
+from gate.proxy.cache import Answer
+from gate.proxy.faults import Fault, Runaway, read_answer
+from gate.proxy.forwarding import new_client
+from gate.trace.dialects import DIALECTS
 
 TIMEOUT = 60
 

@@ -4,11 +4,12 @@ from typing import get_args
 
 from hypothesis import strategies as st
 
-from gate.records.results import (
+from gate.verdict.results import (
     CaseResult,
     Change,
     Cost,
     Example,
+    Model,
     Result,
     Shard,
     Shift,
@@ -17,7 +18,6 @@ from gate.records.results import (
     Verdict,
     Weakening,
 )
-from gate.records.serving import Model
 
 CHANGE = Change(what="the system prompt", diff=["- Use the tools.", "+ Be brief."])
 

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 from hypothesis import given, settings
 
-from gate.records.results import Result, Weakening
 from gate.report.annotations import annotations
 from gate.report.junit import junit
+from gate.verdict.results import Result, Weakening
 from tests.fakes.github import FakeGitHub
 from tests.fakes.project import ORDER_CASE, says
 from tests.report.samples import passing, red, results, texts

@@ -7,10 +7,11 @@ import tracemalloc
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gate.records.results import Result
-from gate.records.traces import Exchange, ToolCall, Trace
-from gate.records.trials import Score, Trial
+from gate.checks.scores import Score
 from gate.report.html import html
+from gate.trace.traces import Exchange, ToolCall, Trace
+from gate.verdict.results import Result
+from gate.verdict.trials import Trial
 from tests.report.samples import passing, red
 
 MARKUP = '</script><!--<script><img src=x onerror="document.title=1">"&amp;'

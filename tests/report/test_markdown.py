@@ -6,11 +6,11 @@ import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import given, settings
 
-from gate.records.results import Change, Result, Status, Weakening
-from gate.records.serving import Model
 from gate.report.gfm import block, code, row
 from gate.report.markdown import MAX_BYTES, markdown
-from gate.report.terminal import plain, terminal
+from gate.report.terminal import terminal
+from gate.text import plain
+from gate.verdict.results import Change, Model, Result, Status, Weakening
 from tests.report.samples import TAINT, passing, red, results, texts
 
 OUR_TAGS = {"h3", "h4", "p", "strong", "ul", "li", "pre", "code", "details", "summary", "sub", "br"}

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from gate.replay.worker import Launch, Worker
+from gate.agents.worker import Launch, Worker
 from tests.fakes.ollama import Raw
 from tests.fakes.project import ORDER_CASE
 
@@ -68,7 +68,7 @@ def test_an_agent_that_goes_around_the_proxy_is_told_so(project):
         ({"names": ["get_order_staus"]}, "(did you mean 'get_order_status'?)"),
         ({"names": ["get_order_status"], "args": {"order": 1}}, "(did you mean 'order_id'?)"),
         ({"names": ["get_order_status"], "args": {"order_id": 1}}, None),
-        ({"names": ["cancel_order"]}, None),
+        ({"names": ["cancel_order"]}, "and the agent called 'get_order_status'"),
     ],
 )
 def test_a_ban_that_looks_misspelt_is_pointed_out(project, check, note):

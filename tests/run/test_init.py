@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from gate.store.survey import Found, find_agents
+from gate.onboarding.survey import Found, find_agents
 
 AGENT = """
 import ollama

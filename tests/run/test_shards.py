@@ -5,14 +5,14 @@ import random
 
 import pytest
 
-from gate.records.cases import Case
-from gate.records.results import CaseResult, Result, verdict_of
-from gate.records.settings import Settings
+from gate.dataset.cases import Case
+from gate.dataset.settings import Settings
 from gate.verdict import shards
 from gate.verdict.decide import decide
 from gate.verdict.ledger import Ledger, Rule
+from gate.verdict.results import CaseResult, Result, verdict_of
 from gate.verdict.schedule import Schedule
-from gate.verdict.weakening import InForce
+from gate.verdict.weakening import Policy
 from tests.fakes.github import FakeGitHub
 from tests.fakes.ollama import FakeOllama, Raw
 from tests.fakes.project import says
@@ -59,7 +59,7 @@ def test_more_shards_than_cases(project):
 
 def merged_verdict(rng, base, head, of):
     cases = {str(n): Case.model_validate(says(str(n))) for n in range(60)}
-    whole = InForce(Settings(), cases, dict.fromkeys(cases, Rule()))
+    whole = Policy(Settings(), cases, dict.fromkeys(cases, Rule()))
     results = []
     for index in range(1, of + 1):
         ledger = Ledger(shards.part(whole, index, of).rules, 3, 0.01, True, len(cases))

@@ -2,14 +2,14 @@
 
 import threading
 
-from gate.serving.share import Share
+from gate.proxy.timeshare import TimeShare
 from tests.fakes.ollama import order_model
 from tests.fakes.project import ORDER_CASE, says
 
 
 def test_calls_that_overlap_share_the_time():
     clock = iter([0, 0, 2, 6, 10])
-    share = Share(lambda: next(clock))
+    share = TimeShare(lambda: next(clock))
     with share.measured() as long, share.measured() as short:
         pass
     assert (long(), short()) == (0.8, 0.5)

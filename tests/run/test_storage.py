@@ -5,8 +5,8 @@ import zlib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.records.secrets import Secrets
-from gate.records.text import clip
+from gate.masking import Secrets
+from gate.text import clip
 from tests.fakes.project import ORDER_CASE
 
 SECRET = 'sk-live/9f8e"7d6c5b4a'

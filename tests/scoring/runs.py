@@ -3,9 +3,9 @@
 import asyncio
 from contextlib import aclosing
 
-from gate.pipeline.grading import Grader
-from gate.records.cases import Case
-from gate.records.traces import ToolCall, Trace
+from gate.dataset.cases import Case
+from gate.scoring.code import CodeChecks
+from gate.trace.traces import ToolCall, Trace
 
 
 def call(name, args=(), result="ok", **more):
@@ -22,8 +22,8 @@ def case(*checks, **more):
 
 def grade(*pairs, **options):
     async def all_of_them():
-        async with aclosing(Grader(**options)) as grader:
-            return [await grader.grade(*pair) for pair in pairs]
+        async with aclosing(CodeChecks(**options)) as checks:
+            return [await checks.scores(*pair) for pair in pairs]
 
     return asyncio.run(all_of_them())
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gate.records.messages import Message
-from gate.records.traces import ModelCall, Prompt
+from gate.trace.messages import Message
+from gate.trace.traces import ModelCall, Prompt
 from tests.scoring.runs import call, ends, run, score
 
 REFUND = {"items": [{"n": 3, "price": 0.1}, {"n": 1, "price": "19.99"}], "subtotal": 20.29, "note": None}
@@ -25,7 +25,7 @@ REFUND = {"items": [{"n": 3, "price": 0.1}, {"n": 1, "price": "19.99"}], "subtot
         ("equals", {"value": "Paris", "loose": True}, "paris.", "pass"),
         ("regex", {"pattern": r"T-\d+"}, "is T-1", "pass"),
         ("regex", {"pattern": "^$"}, "x", "missing_text"),
-        ("regex", {"pattern": "^$"}, "", "pass"),
+        ("regex", {"pattern": "^$"}, "", "empty_answer"),
         ("regex", {"pattern": "x", "absent": True}, "x", "forbidden_text"),
         ("regex", {"pattern": "^(a|aa)+$"}, "a" * 80 + "b", "scorer_error"),
         ("json", {}, "Run\n```sh\nls\n```\nHere:\n```json\n[1]\n```", "pass"),

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.records.messages import Tool
-from gate.records.traces import Exchange, Failure, ModelCall, Prompt
+from gate.trace.messages import Tool
+from gate.trace.traces import Exchange, Failure, ModelCall, Prompt
 from tests.scoring.runs import call, case, ends, grade, run, score
 
 GET = {"name": "get", "args": {"id": 1}}

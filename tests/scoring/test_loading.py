@@ -3,14 +3,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
 
 import jsonschema
 import pytest
 
+from gate.checks.kinds import KINDS
+from gate.dataset.file import parse_dataset
 from gate.errors import BadInput
-from gate.records.checks import Check
-from gate.store.dataset import parse_dataset
 
 ROOT = Path(__file__).parents[2]
 
@@ -71,8 +70,7 @@ def test_the_manual_shows_every_scorer_and_its_examples_are_valid():
     shown = [json.loads(text) for block in blocks for text in block.splitlines()]
     lines = [line(item, str(at)) if "scorer" in item else item for at, item in enumerate(shown)]
     dataset = parse_dataset("\n".join(map(json.dumps, lines)), "docs")
-    scorers = {get_args(choice)[1].tag for choice in get_args(get_args(Check)[0])}
-    assert {item["scorer"] for item in shown if "scorer" in item} == scorers
+    assert {item["scorer"] for item in shown if "scorer" in item} == KINDS.keys()
     editor = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/dataset.schema.json").read_text()))
     assert [item for item in lines if not editor.is_valid(item)] == []
     assert not editor.is_valid(line({"scorer": "contains", "valeu": "x"}))
@@ -93,6 +91,6 @@ def test_the_schema_for_editors_is_current():
 
 
 def test_plain_checks_load_no_scoring_library():
-    code = "import sys, gate.store.dataset as d; d.load_dataset(d.Path(sys.argv[1])); print(*sys.modules)"
+    code = "import sys, gate.dataset.file as d; d.load_dataset(d.Path(sys.argv[1])); print(*sys.modules)"
     loaded = python("-c", code, "gate/demo/regression-dataset.jsonl").split()
     assert {"jsonschema", "regex", "simpleeval", "jsonpath"}.isdisjoint(loaded)

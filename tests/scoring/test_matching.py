@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.records.matching import mismatch, validate_pattern
-from gate.records.pairing import best_pairing
+from gate.checks.matching import mismatch, validate_pattern
+from gate.checks.pairing import best_pairing
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),

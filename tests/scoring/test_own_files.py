@@ -1,9 +1,10 @@
+import asyncio
 import os
 
 import pytest
 
 from gate.errors import BadInput
-from gate.pipeline.grading import Grader
+from gate.scoring.code import verify_files
 from tests.scoring.runs import call, case, grade, run
 
 CHECKS = """
@@ -24,6 +25,7 @@ def own(code, **more):
 
 def test_a_function_decides_in_a_process_of_its_own(tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "secret")
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(CHECKS)
     expected = [
         (own(f"os.getpid() != {os.getpid()} and 'GITHUB_TOKEN' not in os.environ"), "pass", ""),
@@ -38,7 +40,7 @@ def test_a_function_decides_in_a_process_of_its_own(tmp_path, monkeypatch):
         (own("None"), "unscored", "must return"),
         (own("False"), "fail", "mine:judge"),
     ]
-    scores = grade(*((each, run(call("get"))) for each, _, _ in expected), root_of=lambda _: tmp_path)
+    scores = grade(*((each, run(call("get"))) for each, _, _ in expected))
     for [score], (_, outcome, reason) in zip(scores, expected, strict=True):
         assert score.outcome == outcome, score.reason
         assert reason in (score.reason or "")
@@ -55,11 +57,12 @@ def test_a_function_decides_in_a_process_of_its_own(tmp_path, monkeypatch):
         ({"scorer": "json_schema", "schema": "bad.json"}, "bad.json: not a valid JSON Schema"),
     ],
 )
-def test_a_bad_file_is_found_before_any_trial(tmp_path, check, message):
+def test_a_bad_file_is_found_before_any_trial(tmp_path, monkeypatch, check, message):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(CHECKS)
     (tmp_path / "bad.json").write_text('{"type": 3}')
     with pytest.raises(BadInput, match=f"In the case 'a': .*{message}"):
-        Grader(lambda _: tmp_path).verify([case(check)])
+        asyncio.run(verify_files([case(check)], None))
 
 
 def test_an_edited_function_counts_only_once_merged(project):

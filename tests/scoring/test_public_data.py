@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.records.messages import read_message
-from gate.records.transcript import steps_from_messages
+from gate.trace.logs import read_log
 from tests.scoring.runs import call, case, grade, run
 
 DATA = Path(__file__).parents[3] / "shared/data"
@@ -89,7 +88,7 @@ def test_checks_on_the_write_calls_agree_with_the_reward_of_tau_bench():
     pairs = []
     for each in runs:
         check = writes_check(each["info"]["task"])
-        pairs.append((case(check), run(*steps_from_messages([read_message(raw) for raw in each["traj"]]))))
+        pairs.append((case(check), read_log({"messages": each["traj"]}, "run")))
     outcomes = [score.outcome for [score] in grade(*pairs)]
     agreed = sum(
         got == ("pass" if each["reward"] else "fail") for got, each in zip(outcomes, runs, strict=True)

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.dataset.cases import Case
+from gate.dataset.file import append_cases, load_dataset, parse_dataset, salvage_dataset
 from gate.errors import BadInput
-from gate.records.cases import Case
-from gate.store.dataset import append_cases, load_dataset, parse_dataset, salvage_dataset
 from tests.fakes.project import ORDER_CASE, says
 
 A, B = json.dumps(says("a")), json.dumps(ORDER_CASE)
@@ -41,7 +41,7 @@ def test_every_problem_is_listed_with_its_line():
         "d.jsonl:5: checks[0]: unknown scorer 'contians' (did you mean 'contains'?)",
         "d.jsonl:6: a case needs at least one check, or it would pass whatever the agent did",
         "d.jsonl:7: no case has the id 'aa' (did you mean 'a'?)",
-        "d.jsonl:8: the line ends before its JSON does; was it cut off or wrapped?",
+        "d.jsonl:8: it ends before its JSON does; was it cut off or wrapped?",
         "d.jsonl:9: a merge conflict marker; keep the lines of both sides and delete the markers",
         "d.jsonl:10: the key 'id' is given twice",
         "d.jsonl:11: 'i' supersedes itself, directly or through other cases",
@@ -57,7 +57,10 @@ def test_every_problem_is_listed_with_its_line():
         (json.dumps(says("a", checks=[{"scorer": "tool_calls", "calls": ["f"]}])), "must be an object"),
         ('{"input": ' + "[" * 101 + "]" * 101 + "}", "nested more than 100"),
         ('{"input": ' + "[" * 100_000, "nested more than 100"),
-        ('{"id": "a", "input": NaN}\n{"retire": "a", "reason": "old"}', "NaN is not a JSON value"),
+        (
+            '{"id": "a", "input": NaN}\n{"retire": "a", "reason": "old"}',
+            "NaN and Infinity are not JSON values",
+        ),
         ('{"id": "a", }', "trailing comma"),
         ("# smoke tests", "no comments"),
     ],

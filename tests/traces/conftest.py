@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gate.pipeline.traces import read_traces
+from gate.trace.files import read_traces
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gate.errors import BadInput
-from gate.pipeline.traces import read_traces
-from gate.records.traces import Feedback
+from gate.trace.files import read_traces
+from gate.trace.traces import Feedback
 
 CALL = {"id": "c", "function": {"name": "orders", "arguments": '{"orderId": 7}'}}
 CHAT = [

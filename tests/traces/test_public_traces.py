@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gate.pipeline.traces import read_traces, trace_lines
+from gate.trace.files import read_traces, trace_lines
 from tests.scoring.test_public_data import DATA, writes_check
 
 pytestmark = pytest.mark.skipif(not DATA.exists(), reason="the public data is not here")
@@ -27,7 +27,10 @@ def test_every_file_loads_and_reads_back_the_same(read):
         ("traces-otlp-openinference/quo_tav_agent.json", ["tavily_search", "tavily_extract"]),
         ("traces-otlp-openinference/rag_earnings_agent.json", []),
         # No tool span, but the replies ask for these.
-        ("traces-otlp-openinference/smol_deep_research_agent.json", ["web_search", "final_answer"]),
+        (
+            "traces-otlp-openinference/smol_deep_research_agent.json",
+            ["search_agent", "web_search", "final_answer", "final_answer"],
+        ),
     ],
 )
 def test_known_tool_calls(file, names):

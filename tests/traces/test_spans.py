@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.pipeline.traces import read_traces
+from gate.trace.files import read_traces
 
 EXPORTS = Path(__file__).with_name("exports")
 WITH_CONTENT = """openai-v2-events openai-v2-latest openinference openllmetry pydantic-ai-console

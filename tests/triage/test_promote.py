@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gate.records.cases import Case
-from gate.store.dataset import append_cases, load_dataset
-from gate.triage.scrub import Scrubber
+from gate.dataset.cases import Case
+from gate.dataset.file import append_cases, load_dataset
+from gate.production.scrub import Scrubber
 from tests.fakes.project import says
 
 ACCOUNT = '{"first_name": "Ximena", "email": "x.q@mail.test", "plan": "gold", "user_id": "ximena_4471"}'

@@ -3,9 +3,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.records.clusters import Sample
-from gate.records.trials import Score
-from gate.triage.clusters import MOST_CLUSTERS, Clusters
+from gate.checks.scores import Score
+from gate.production.clusters import MOST_CLUSTERS, Clusters, Sample
 from tests.fakes.judge import install
 from tests.fakes.project import ORDER_CASE
 

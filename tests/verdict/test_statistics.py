@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.simulation import REFERENCE, simulate
-from gate.records.rates import interval, pass_hat
-from gate.records.trials import Request
 from gate.verdict.decide import decide
 from gate.verdict.evidence import ONE_CASE, WHOLE_SUITE, below_floor, worse_than_base
 from gate.verdict.ledger import Ledger, Rule
+from gate.verdict.rates import interval, pass_hat
 from gate.verdict.schedule import Schedule
 from gate.verdict.sensitivity import blind_above
+from gate.verdict.trials import Request
 
 TAU = Path(__file__).parents[3] / "shared/data/tau-bench-airline/gpt-4o-airline.json"
 

@@ -1,4 +1,3 @@
-
 const MARKS = { pass: "✓", fail: "✗", unscored: "?" };
 const callText = (call) => `${call.name}(${call.args == null ? "…" : asText(call.args)})`;
 const said = (message) => [message.content, ...(message.calls ?? []).map(callText)].filter(Boolean).join("\n");
@@ -86,12 +85,20 @@ function toolView(step, total) {
 function timeline(trace) {
   const steps = trace.steps ?? [];
   const total = steps.reduce((end, step) => Math.max(end, (step.start ?? 0) + (step.seconds ?? 0)), 0);
-  // A trace leaves out what a prompt shares with the one before it.
+  // A trace leaves out what a prompt shares with those before it.
   let prompt = { messages: [], tools: [] };
+  const stored = [];
   const views = steps.map((step) => {
     if (step.kind === "tool") return toolView(step, total);
-    const { kept = 0, messages = [], tools = prompt.tools, options } = step.prompt ?? {};
-    prompt = { messages: [...prompt.messages.slice(0, kept), ...messages], tools, options };
+    if (!step.prompt) return modelView(step, { messages: [], tools: [] }, total);
+    const { kept = 0, kept_text = 0, repeats = {}, messages = [], tools = prompt.tools, options } = step.prompt;
+    const whole = [...prompt.messages.slice(0, kept), ...messages];
+    if (kept_text) {
+      whole[kept] = { ...whole[kept], content: [...prompt.messages[kept].content].slice(0, kept_text).join("") + whole[kept].content };
+    }
+    for (const [at, number] of Object.entries(repeats)) whole.splice(Number(at), 0, stored[number]);
+    stored.push(...messages);
+    prompt = { messages: whole, tools, options };
     return modelView(step, prompt, total);
   });
   const turns = trace.turns?.length ? trace.turns : [trace];
@@ -101,6 +108,7 @@ function timeline(trace) {
       card("", "Input", which, el("pre", asText(turn.input))),
       views.slice(turn.first_step, turns[at + 1]?.first_step),
       turn.answer != null && card("", "Answer", facts(which, seconds(turn.seconds)), el("pre", turn.answer)),
+      turn.verbatim && folded("The answer with its thinking", () => el("pre", turn.verbatim)),
     ];
   });
 }

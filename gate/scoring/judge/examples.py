@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from gate.records.checks.judge import RUBRICS
-from gate.records.judging import Exhibit
+from gate.checks.kinds.judge import RUBRICS
+from gate.dataset.labels import Exhibit
 
 
 class Example(NamedTuple):

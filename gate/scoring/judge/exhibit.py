@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from gate.records.cases import Case
-from gate.records.checks import Check
-from gate.records.checks.judge import Judge
-from gate.records.judging import Exhibit
-from gate.records.messages import objects, read_message
-from gate.records.text import as_text
-from gate.records.traces import Trace
-from gate.records.transcript import whole_prompts
+from gate.checks.kinds.judge import Judge
+from gate.dataset.cases import Case
+from gate.dataset.labels import Exhibit
+from gate.store.decoding import leaves
+from gate.text import as_text
+from gate.trace.gaps import missed_calls
+from gate.trace.traces import Trace
 
 # These are about what the tools did, so they cannot be judged where that was not seen.
 NEEDS_CALLS = ("tool_call_accuracy", "groundedness")
@@ -19,11 +18,12 @@ def exhibit(check: Judge, case: Case, trace: Trace, turn: int | None = None) -> 
     """`turn`, counted from 1, ends the conversation there."""
     turns = [trace.turn(at) for at in range(turn or len(trace.turns))] if trace.turns else [trace]
     last = turns[-1]
-    history = [read_message(raw) for raw in objects(last.input) if "role" in raw]
+    history = last.input_messages
+    media = _media(turns)
     request = history.pop().content if history else as_text(last.input)
     if check.rubric == "reference":
-        return Exhibit(request=request, answer=last.answer or "", reference=check.reference)
-    prompts = whole_prompts(trace.model_calls)
+        return Exhibit(request=request, answer=last.answer or "", reference=check.reference, media=media)
+    prompts = [call.prompt for call in trace.model_calls if call.prompt]
     systems = (m.content for prompt in prompts for m in prompt.messages if m.role in ("system", "developer"))
     tools = (tool for prompt in prompts for tool in prompt.tools or [])
     events = [f"earlier, {message.role}: {message.content}" for message in history if len(turns) == 1]
@@ -44,26 +44,30 @@ def exhibit(check: Judge, case: Case, trace: Trace, turn: int | None = None) -> 
         events=[*events, *_calls(last)],
         expected=[
             *filter(None, [case.description]),
-            *(line for other in checks for line in _expected(other)),
+            *(line for other in checks for line in other.expectations()),
         ],
         reference=check.reference,
+        media=media,
     )
 
 
+def _media(turns: list[Trace]) -> list[str]:
+    """What the agent was given or its model was sent, apart from text."""
+    found = []
+    for turn in turns:
+        sent = [message for call in turn.model_calls if call.prompt for message in call.prompt.messages]
+        found += [url for message in [*turn.input_messages, *sent] for url in message.media or []]
+        found += [url for call in turn.tool_calls for url in call.media or []]
+        found += [
+            leaf for leaf in leaves(turn.input) if isinstance(leaf, str) and leaf.startswith("data:image/")
+        ]
+    return list(dict.fromkeys(found))
+
+
 def _calls(trace: Trace) -> Iterator[str]:
-    if trace.blind:
+    if missed_calls(trace, None):
         yield "(tool calls were not recorded)"
     for call in trace.tool_calls:
         result = "(result not recorded)" if call.result is None else f"returned {call.result}"
         args = "(arguments not recorded)" if call.args is None else as_text(call.args)
         yield f"{call.name} {args} {result}"
-
-
-def _expected(check: Check) -> Iterator[str]:
-    """So that an agent which rightly declines is not marked down for it."""
-    if check.scorer == "tool_calls":
-        yield from (f"calls {call.name} {as_text(call.args or '')}".strip() for call in check.calls)
-    elif check.scorer == "forbidden_tools" and check.names and not check.args:
-        yield f"does not call {' or '.join(check.names)}"
-    elif check.scorer == "no_tool_calls":
-        yield "calls no tool"

@@ -12,9 +12,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from gate.records.checks.judge import RUBRICS
-from gate.records.judging import Exhibit, Ruling
+from gate.checks.kinds.judge import RUBRICS
+from gate.dataset.labels import Exhibit, Mark
 from gate.scoring.judge.examples import GENERAL, REFERENCE
+from gate.store.records import Record
+from gate.trace.thinking import split_thinking
 
 SCHEMA = {
     "type": "object",
@@ -30,6 +32,20 @@ _REFERENCE = f"You check whether an answer agrees with a reference answer. The w
 # Chat templates mark roles with these, and a server takes them for the real thing wherever they stand.
 _MARKUP = re.compile(r"<(?=[|\uff5c/\w])|\[(?=/?[A-Z_]{3,}\])")
 _FILLER = {"a", "an", "the", "of", "in", "on", "and", "to"}
+
+
+class Ruling(Record):
+    # None where no usable reply came, and `reasoning` then says why.
+    verdict: Mark | None
+    reasoning: str
+    raw: str = ""
+    # That the model gave to "yes", where the server says.
+    probability: float | None = None
+
+    def mark(self, threshold: float | None) -> Mark | None:
+        if threshold is None or self.probability is None:
+            return self.verdict
+        return "pass" if self.probability >= threshold else "fail"
 
 
 class _Reply(BaseModel):
@@ -54,8 +70,7 @@ def read_ruling(text: str, finish: str | None, tokens: Sequence[Any]) -> Ruling:
     if finish == "length":
         return Ruling(verdict=None, reasoning="its reply was cut off", raw=text)
     try:
-        bare = text.rpartition("</think>")[2] if text.lstrip().startswith("<think>") else text
-        reply = _Reply.model_validate_json(bare.strip().removeprefix("```json").strip("`"))
+        reply = _Reply.model_validate_json(split_thinking(text)[0].strip().removeprefix("```json").strip("`"))
     except ValidationError:
         why = "its reply was not the JSON asked for" if text.strip() else "its reply was empty"
         return Ruling(verdict=None, reasoning=why, raw=text)

@@ -7,8 +7,10 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
-from gate.records.judging import Agreement, Calibration, Mark, RubricLabel, Ruling, Standing
-from gate.records.rates import interval
+from gate.dataset.labels import Mark, RubricLabel
+from gate.scoring.judge.prompt import Ruling
+from gate.verdict.rates import interval
+from gate.verdict.results import Agreement, Calibration, Standing
 
 # Below this, agreement is commonly called no better than fair.
 KAPPA_NEEDED = 0.4

@@ -1,0 +1,1 @@
+"""Runs the kinds of agent, each outside the gate's own process."""

@@ -1,0 +1,78 @@
+"""The user's side of one trial: what is said at each turn, and what came back."""
+
+import secrets
+from typing import Any
+
+from gate.capture.shapes import as_messages, questions, words
+from gate.dataset.cases import Case
+from gate.dataset.settings import Conversation
+from gate.proxy.session import Session
+from gate.text import as_text
+from gate.trace.fields import Raw
+from gate.trace.prompts import PromptLog
+from gate.trace.reader import given_messages
+from gate.trace.replayed import Played, Watched, replayed_trace
+from gate.trace.returned import read_returned
+from gate.trace.rounds import Made
+from gate.trace.traces import Failure, ToolCall, Trace
+from gate.trace.writer import portable
+
+
+class Dialogue:
+    def __init__(self, case: Case, session: Session, style: Conversation | None) -> None:
+        """With no `style`, a single input goes as it is written."""
+        self.case, self.session, self._style = case, session, style
+        # New each time, so that a service which remembers conversations never resumes an old one.
+        self.id = secrets.token_hex(16)
+        self.said: list[Played] = []
+        self.watched = Watched()
+        self.messages: list[Raw] = []
+        self._inputs: list[Any] = [turn.input for turn in case.turns] or [case.input]
+        if style == "text" and isinstance(case.input, list) and (fixed := as_messages(case.input)):
+            # Nothing can be planted in the agent's memory, so it is led through the earlier turns.
+            asked = [words(fixed[at]) for at in questions(fixed)]
+            self._inputs = asked or self._inputs
+
+    @property
+    def is_long(self) -> bool:
+        return len(self._inputs) > 1
+
+    @property
+    def more(self) -> bool:
+        return len(self.said) < len(self._inputs)
+
+    def say(self) -> Any:
+        """Begins the next turn, and gives what the agent is to be called with."""
+        input = self._inputs[len(self.said)]
+        if not self.case.turns:
+            # The trace begins with the last of these turns.
+            self.session.prompts = PromptLog()
+        self.said.append(Played(input, len(self.session.calls), self.session.spent() if self.said else 0))
+        given = given_messages(input) or [{"role": "user", "content": as_text(input)}]
+        self.messages = [*self.messages, *portable(given)]
+        if self._style in (None, "text") or not (as_messages(input) or isinstance(input, str)):
+            return input
+        if self._style == "state":
+            return {**(input if isinstance(input, dict) else {}), "messages": self.messages}
+        return self.messages
+
+    def hear(self, value: Any) -> None:
+        opens = len(self.said) == 1 or not self.case.turns
+        returned = self.said[-1].returned = read_returned(value, self.messages, with_history=opens)
+        self.messages = [*self.messages, *returned.added]
+
+    def tool_ran(self, call: ToolCall) -> None:
+        """It has just ended."""
+        start = max(0, round(self.session.spent() - (call.seconds or 0), 4))
+        self.said[-1].ran.append(Made(call.model_copy(update={"start": start})))
+
+    def trace(self, error: Failure | None, log: str) -> Trace:
+        case, session = self.case, self.session
+        # Turns that only led up to the case's input are history, as they are for an agent that is given them.
+        played, known = (self.said, {}) if case.turns else (self.said[-1:], {"input": case.input})
+        if session.unread:
+            known["blind"] = (
+                f"the agent used {session.unread}, whose replies the gate cannot read. Use a chat API"
+            )
+        seen = session.calls, self.watched, session.spent()
+        return replayed_trace(played, *seen, keep_turns=bool(case.turns), error=error, log=log, **known)

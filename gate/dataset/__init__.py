@@ -1,0 +1,1 @@
+"""What users keep in their repository: cases, labels and settings."""

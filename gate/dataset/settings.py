@@ -1,0 +1,117 @@
+"""The settings of a run. Each is a flag, a GATE_* variable and a key of gate.toml."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from gate.dataset.cases import Rate
+from gate.dataset.tools import Fake, McpServer, ToolSpec, Url
+from gate.store.records import Text, Typed, listed, no_nul
+
+
+def _shard(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    index, _, of = (part.strip() for part in value.partition("/"))
+    if not (index.isdecimal() and of.isdecimal() and 1 <= int(index) <= int(of) <= 1000):
+        raise ValueError("write it as I/N, counting from 1, such as 2/4")
+    return int(index), int(of)
+
+
+# Seconds or megabytes, within what timers and sizes can hold.
+Amount = Annotated[PositiveFloat, Field(le=1e9)]
+Names = Annotated[list[Text], BeforeValidator(listed)]
+AGENT_KINDS = ("agent", "agent_cmd", "agent_url", "builtin")
+# What an agent is given at each turn: every message so far, only the new text, or {"messages": [...]}.
+Conversation = Literal["messages", "text", "state"]
+
+
+class Builtin(Typed):
+    """An agent that needs no code."""
+
+    model: Text | None = None
+    system: str | None = None
+    system_file: Path | None = None
+    # How many model calls one answer may take.
+    max_turns: PositiveInt = 10
+    options: dict[str, Any] = {}
+
+    _names_a_file = field_validator("system_file")(no_nul)
+
+    @model_validator(mode="after")
+    def _has_one_prompt(self) -> Self:
+        if self.system is not None and self.system_file:
+            raise ValueError("give system or system_file, not both")
+        return self
+
+
+class Service(Typed):
+    """How to speak to the agent at `agent_url`."""
+
+    headers: dict[str, str] = {}
+    input_key: Text = "input"
+    # Keys and indices, joined by dots.
+    answer_key: Text | None = None
+    model: Text | None = None
+
+
+class Settings(Typed):
+    name: Annotated[str, Field(pattern=r"^[\w][\w .-]{0,63}$")] = "gate"
+    dataset: Path = Path("regression-dataset.jsonl")
+    case: Names = []
+    tag: Names = []
+
+    agent: Text | None = None
+    agent_cmd: Text | None = None
+    agent_url: Url | None = None
+    builtin: Builtin | None = None
+    service: Service = Field(default_factory=Service)
+    proxy_port: Annotated[int, Field(ge=0, le=65535)] = 0
+    conversation: Conversation | None = None
+    python: Text | None = None
+    timeout: Amount = 600
+    jobs: Annotated[int, Field(ge=1, le=256)] = 4
+
+    tools: Annotated[list[ToolSpec], BeforeValidator(listed)] = []
+    tools_file: Path | None = None
+    fakes: Annotated[list[Fake], BeforeValidator(listed)] = []
+    fakes_file: Path | None = None
+    mcp: Annotated[list[McpServer], BeforeValidator(listed)] = []
+
+    model: Names = []
+    ollama_url: Names = []
+    openai_url: Text | None = None
+    cache_hosted: bool = False
+    cache_dir: Path | None = None
+    cache_size: Amount = 500
+    no_cache: bool = False
+
+    judge_model: Text | None = None
+    judge_url: Text | None = None
+    labels: Path = Path("regression-labels.jsonl")
+
+    runs: Annotated[PositiveInt, Field(le=10_000)] = 3
+    min_pass_rate: Rate | None = None
+    error_budget: Annotated[float, Field(ge=1e-9, le=0.5)] = 0.01
+
+    base: Text | None = None
+    baseline: Path | None = None
+    shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
+    time_budget: Amount | None = None
+    allow_weakening: bool = False
+
+    out: Path = Path("gate-report")
+
+    _flags: dict[str, Any] = {}
+
+    @property
+    def flags(self) -> Mapping[str, Any]:
+        """Those that came from flags and variables. They apply to the base's gate.toml as to the head's."""
+        return self._flags
+
+    @field_validator("*")
+    @classmethod
+    def _can_be_an_argument(cls, value: Any) -> Any:
+        return no_nul(value)

@@ -1,1 +1,0 @@
-"""Other tools' traces and datasets -> Trace, Case."""

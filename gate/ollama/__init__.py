@@ -1,0 +1,1 @@
+"""Installs and starts Ollama, and makes its models ready."""

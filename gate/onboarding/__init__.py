@@ -1,0 +1,1 @@
+"""The first steps: `gate demo` and `gate init`."""

@@ -1,0 +1,76 @@
+"""`gate triage`: flags traces, and groups them by cause."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.checks.base import CodeCheck
+from gate.checks.scores import Score
+from gate.console import secrets
+from gate.dataset.settings import Settings
+from gate.errors import BadInput
+from gate.production.clusters import Clusters, Sample, Triage
+from gate.production.flags import complaint, flag_checks
+from gate.production.scan import ScoredTrace, case_of, scan
+from gate.scoring.tasks import examine, tasks_for
+from gate.trace.traces import Trace
+
+
+class Flagged(NamedTuple):
+    seen: ScoredTrace
+    problem: Score | None
+
+
+class Flagger:
+    def __init__(self, max_steps: int) -> None:
+        self._flags = case_of(flag_checks(max_steps))
+
+    def problem(self, seen: ScoredTrace) -> Score | None:
+        """The one thing that best explains a trace, or None if nothing is wrong with it."""
+        trial = seen.trial
+        if trial.outcome == "fail":
+            return trial.problem
+        # A person's word, or a case's own checks, outrank a rule of thumb.
+        vouched = trial.outcome == "pass" and (seen.named or any(s.scorer == "human" for s in trial.scores))
+        return (None if vouched else self._flag(seen.trace)) or complaint(seen.trace)
+
+    def _flag(self, trace: Trace) -> Score | None:
+        # The steps of a conversation are counted turn by turn.
+        for task in tasks_for(self._flags, trace):
+            assert isinstance(task.check, CodeCheck)
+            for scope in task.scope.turns if task.check.scorer == "budget" else [task.scope]:
+                if (finding := examine(task.check, scope)) and finding.outcome == "fail":
+                    return task.score(finding)
+        return None
+
+
+class Grouping:
+    def __init__(self) -> None:
+        self._clusters: Clusters[Flagged] = Clusters()
+
+    def add(self, seen: ScoredTrace, problem: Score | None) -> None:
+        trace = seen.trace
+        if problem is None:
+            self._clusters.passing.add(trace.opening)
+        else:
+            sample = Sample(id=trace.id or trace.digest, input=trace.asked, reason=problem.reason or "")
+            self._clusters.add(problem, sample, Flagged(seen, problem), trace)
+
+    def finish(self) -> tuple[Triage, list[list[Flagged]]]:
+        """The report, and the traces behind each cluster's samples."""
+        found = self._clusters.finish()
+        clusters, passed = [cluster for cluster, _ in found], self._clusters.passing.inputs
+        total = passed + sum(cluster.count for cluster in clusters)
+        if not total:
+            raise BadInput("There are no traces in these files.")
+        report = secrets().masked(Triage(traces=total, passed=passed, clusters=clusters))
+        return report, [flagged for _, flagged in found]
+
+
+def clustered(
+    sources: Sequence[Path], checks: Sequence[str], max_steps: int, settings: Settings
+) -> tuple[Triage, list[list[Flagged]]]:
+    grouping, flagger = Grouping(), Flagger(max_steps)
+    for seen in scan(sources, checks, settings):
+        grouping.add(seen, flagger.problem(seen))
+    return grouping.finish()

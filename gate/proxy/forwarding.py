@@ -1,0 +1,102 @@
+"""What both proxies do with a request: read its target, and send it on without exposing its keys."""
+
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from urllib.parse import parse_qsl
+
+import aiohttp
+from aiohttp import web
+
+from gate.masking import Secrets
+from gate.ollama.address import proxy_for
+from gate.ollama.records import Server
+from gate.proxy.cache import Answer
+from gate.store.decoding import load_json
+from gate.trace.dialects import DIALECTS
+from gate.trace.dialects.base import Body, Dialect
+
+# These describe one connection, not the request or the reply.
+_NOT_FORWARDED = (
+    *("host", "connection", "keep-alive", "te", "trailer", "upgrade", "expect", "transfer-encoding"),
+    *("content-length", "content-encoding", "accept-encoding", "proxy-authorization", "proxy-connection"),
+)
+
+
+class Incoming:
+    """A request from the agent."""
+
+    def __init__(self, request: web.BaseRequest, data: bytes) -> None:
+        self.method, self.headers, self.data = request.method, request.headers, data
+        self.asked = "/" + request.path.strip("/")
+        # Only some clients expect a base URL to end in /v1.
+        missing = "/v1" if f"/v1{self.asked}" in DIALECTS or self.asked == "/models" else ""
+        self.path = missing + self.asked
+        self.dialect: Dialect | None = DIALECTS.get(self.path) if self.method == "POST" else None
+        self.body = _json_object(data) if self.dialect else None
+        self.model = self.body.get("model") if self.body else None
+        query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
+        self.target = f"{missing}/{request.rel_url.raw_path.strip('/')}{query}"
+
+    def headers_for(self, hosted: bool) -> dict[str, str]:
+        """Only a hosted API gets the agent's credentials."""
+        if hosted:
+            return {k: v for k, v in forwarded(self.headers).items() if not k.lower().startswith("x-gate-")}
+        return {"Content-Type": self.headers.get("Content-Type", "application/json")}
+
+    def answered_here(self) -> Answer | None:
+        """Ollama has nothing else outside its APIs, and a health check is no reason to start it."""
+        if self.path.startswith(("/api/", "/v1/")):
+            return None
+        status, text = (200, b"Ollama is running") if self.path == "/" else (404, b"404 page not found")
+        return Answer(status, "text/plain", text, 0)
+
+
+def send_on(
+    http: aiohttp.ClientSession,
+    server: Server,
+    method: str,
+    target: str,
+    data: bytes,
+    headers: Mapping[str, str],
+    silence: float,
+) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    """`silence` is how many seconds the server may send nothing for."""
+    return http.request(
+        method,
+        # The address of a hosted API already ends in its own version of /v1.
+        server.url + (target.removeprefix("/v1") if server.hosted else target),
+        data=data or None,
+        headers=headers,
+        timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=silence),
+        proxy=proxy_for(server.url),
+        # A redirect would take the agent's credentials elsewhere.
+        allow_redirects=False,
+    )
+
+
+def new_client() -> aiohttp.ClientSession:
+    """It queues nothing, and carries no cookie from one conversation to another."""
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar())
+
+
+def as_response(answer: Answer) -> web.Response:
+    return web.Response(status=answer.status, body=answer.body, headers={"Content-Type": answer.content_type})
+
+
+def forwarded(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name.lower() not in _NOT_FORWARDED}
+
+
+def credentials(target: str, headers: Mapping[str, str]) -> Secrets:
+    """A request's keys. Servers and errors quote them, and what they say goes into traces and reports."""
+    fields = [*headers.items(), *parse_qsl(target.partition("?")[2])]
+    # A key of letters alone is a placeholder, and may be an ordinary word of the conversation.
+    return Secrets({k.replace("-", "_"): v for k, v in fields if not v.rpartition(" ")[2].isalpha()})
+
+
+def _json_object(data: bytes) -> Body | None:
+    try:
+        body = load_json(data)
+    except ValueError:
+        return None
+    return body if isinstance(body, dict) else None

@@ -1,0 +1,108 @@
+"""Finds the part of a request that keeps the cache from answering it."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from gate.proxy.cache import Answer, ReplyCache, comparable
+from gate.proxy.session import Session
+from gate.store.decoding import load_json
+from gate.text import as_text, clip, quote
+from gate.trace.dialects.base import Body
+from gate.trace.prompts import shared
+
+# Requests are kept for the next run only for these first calls of a case's first trials.
+_KEPT_CALLS = 8
+_KEPT_TRIALS = 1
+_WORDS = re.compile(r"([\w:.+/-]+)")
+_KINDS = {
+    "a timestamp": re.compile(r"\d{4}-\d\d-\d\d|\d:\d\d:\d\d|(?<![\w.])1\d{9}(\d{3})*(?!\w)"),
+    "a random id": re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{12}", re.I),
+}
+_ORDER = "the order of items, as from a set"
+
+
+@dataclass(frozen=True)
+class _Change:
+    where: str
+    old: str
+    new: str
+    kind: str | None
+
+
+class Misses:
+    def __init__(self, cache: ReplyCache) -> None:
+        self._cache = cache
+        self._firsts: dict[str, tuple[int, Body]] = {}
+        # One finding is enough: the next shows once this one is fixed.
+        self.note: str | None = None
+
+    def missed(self, session: Session, number: int, body: Body) -> None:
+        """`body` is the trial's call number `number`, as the agent sent it."""
+        case, trial = session.key
+        if not case or session.side != "head":
+            return
+        if number == 1 and not self.note:
+            other, first = self._firsts.setdefault(case, (trial, comparable(body)))
+            change = _change(first, comparable(body), "") if other != trial else None
+            # What follows GATE_TRIAL is the same in the next run.
+            if change and (change.old, change.new) != (str(other), str(trial)):
+                self._found(change, case, "trial")
+        if number <= _KEPT_CALLS and trial <= _KEPT_TRIALS:
+            self._compare_with_last_run(session, number, comparable(body))
+
+    def _compare_with_last_run(self, session: Session, number: int, request: Body) -> None:
+        key = hashlib.sha256(json.dumps(["request", *session.key, number]).encode()).hexdigest()
+        reordered = last = None
+        if kept := self._cache.get(key):
+            with suppress(ValueError, TypeError):
+                reordered, last = load_json(kept.body)
+        # After a fresh reply, the rest of the conversation differs for good reason.
+        change = _change(last, request, "") if last and all(call.cached for call in session.calls) else None
+        # An edit can change any words, and can reorder things once.
+        if change and change.kind and (change.kind != _ORDER or reordered == change.where):
+            self._found(change, session.key[0], "run")
+        state = [change.where if change and change.kind == _ORDER else None, request]
+        self._cache.put(key, Answer(200, "application/json", json.dumps(state).encode(), 0))
+
+    def _found(self, change: _Change, case: str, unit: str) -> None:
+        kind = f", which looks like {change.kind}" if change.kind else ""
+        self.note = self.note or (
+            f"The reply cache misses because {clip(change.where, 80)} of the agent's request changes from "
+            f"{unit} to {unit} ({quote(change.old, 60)}, then {quote(change.new, 60)}, in case {case})"
+            f"{kind}. Hold it still when GATE_CASE_ID is set, and an unchanged agent costs no model time."
+        )
+
+
+def _change(old: Any, new: Any, where: str) -> _Change | None:
+    """The first difference."""
+    if json.dumps(old) == json.dumps(new):
+        return None
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        if list(old) != list(new):
+            return _Change(where or "the top level", ", ".join(old), ", ".join(new), _ORDER)
+        inner = (_change(old[key], new[key], f"{where}.{key}".lstrip(".")) for key in old)
+        return next(filter(None, inner))
+    both_lists = isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
+    if both_lists and sorted(map(json.dumps, old)) != sorted(map(json.dumps, new)):
+        inner = (_change(a, b, f"{where}[{at}]") for at, (a, b) in enumerate(zip(old, new, strict=True)))
+        return next(filter(None, inner))
+    return _text_change(as_text(old), as_text(new), where or "the top level")
+
+
+def _text_change(old: str, new: str, where: str) -> _Change:
+    before, after = _WORDS.split(old), _WORDS.split(new)
+    start = shared(before, after)
+    before, after = before[start:], after[start:]
+    end = shared(before[::-1], after[::-1])
+    before, after = before[: len(before) - end], after[: len(after) - end]
+    if before and sorted(before) == sorted(after):
+        kind: str | None = _ORDER
+    else:
+        # Only the first word that differs counts: a rewritten paragraph may well hold a date.
+        words = ["".join(side[:1])[:200] for side in (before, after)]
+        kind = next((name for name, shape in _KINDS.items() if all(map(shape.search, words))), None)
+    return _Change(where, "".join(before), "".join(after), kind)

@@ -1,0 +1,101 @@
+"""The recording proxy: the address that an agent takes for its model server."""
+
+import re
+
+from aiohttp import web
+
+from gate.errors import BadInput
+from gate.proxy.backend import Backend
+from gate.proxy.cache import Answer
+from gate.proxy.faults import DENIED, Fault, Runaway, fault_of, read_answer
+from gate.proxy.forwarding import Incoming, as_response
+from gate.proxy.listener import Listener
+from gate.proxy.session import MAX_CALLS, Session
+from gate.proxy.upstream import Upstream
+from gate.trace.dialects.base import Body, Reply
+from gate.trace.traces import ModelCall
+
+# Where a model cannot ask for a tool.
+_NO_CALLS = re.compile(
+    r"/api/(show|pull|blobs|me)\b|/v1/(audio|files|images|moderations|rerank|vector_stores|\w+/(count|input)_tokens)"
+)
+_CHANGE_MODELS = ("/api/create", "/api/copy", "/api/delete")
+
+
+class Proxy(Listener):
+    """Serves one trial at a time. Clients read the address once, at import, so the port names the trial."""
+
+    def __init__(self, backend: Backend, port: int = 0) -> None:
+        super().__init__(port=port)
+        self._backend = backend
+        # Until the first trial, calls are those that the agent makes as it is imported.
+        self.session = Session("", 0)
+
+    def begin(self, session: Session) -> None:
+        # A connection that is still open was made at import, and every fork would share it.
+        for connection in self._server.connections:
+            connection.force_close()
+        self.session = session
+
+    async def handle(self, request: web.BaseRequest, data: bytes) -> web.Response:
+        session = self.session
+        try:
+            with session.paused() as start:
+                answer = await self._answer(Incoming(request, data), session, start)
+        except Exception as reason:
+            session.halt(reason)
+            return web.json_response({"error": f"the gate stopped this trial: {reason}"}, status=502)
+        return as_response(answer)
+
+    async def _answer(self, request: Incoming, session: Session, start: float) -> Answer:
+        if session.reason:
+            raise session.reason
+        dialect, body = request.dialect, request.body
+        hosted = self._backend.hosted(request.asked, request.headers, request.model, session.side)
+        headers = request.headers_for(bool(hosted))
+        if not (dialect and body):
+            return request.answered_here() or await self._pass(request, session, hosted, headers)
+        if not dialect.chats:
+            served = await self._backend.call(request.target, body, dialect, session, hosted, headers)
+            session.account(served.key, start + served.answer.seconds)
+            return served.answer
+        if session.asked >= MAX_CALLS:
+            raise Runaway(f"the agent made more than {MAX_CALLS} model calls")
+        offered, number = session.next_seed(), session.asked
+        prompt = dialect.read_prompt(body)
+        session.offered = prompt.tools or session.offered
+        # Some hosted APIs refuse a request with a seed.
+        seeded, seed = (body, None) if hosted else dialect.prepare(body, offered)
+        served = await self._backend.call(request.target, seeded, dialect, session, hosted, headers)
+        if self._backend.misses and served.key and served.reply and not served.cached:
+            self._backend.misses.missed(session, number, body)
+        about: Body = {
+            "model": str(body.get("model")),
+            "digest": served.digest,
+            "seed": seed,
+            "cached": served.cached,
+        }
+        about |= {"start": round(start, 4), "seconds": round(served.answer.seconds, 4)}
+        reply = served.reply or read_answer(served.answer, dialect)
+        call = reply.as_step(**about) if isinstance(reply, Reply) else ModelCall(error=reply, **about)
+        session.record(call, prompt, served.key)
+        return served.answer
+
+    async def _pass(
+        self, request: Incoming, session: Session, hosted: Upstream | None, headers: dict[str, str]
+    ) -> Answer:
+        """Forwards what the proxy cannot read. A route that the server lacks is the agent's to deal with."""
+        if request.path in _CHANGE_MODELS:
+            # Base and head would overwrite each other's model, and the cache would answer for the old one.
+            raise BadInput(
+                f"The agent calls {request.path}, but models have to stay as they are during a run. "
+                "Skip that call when GATE_MODEL is set, and give the model as --model NAME=SOURCE."
+            )
+        upstream = hosted or await self._backend.upstream()
+        answer = await upstream.send(request.method, request.target, request.data, headers)
+        denied = hosted and request.method == "POST" and answer.status in (*DENIED, 429)
+        if denied or (answer.status >= 500 and answer.status != 501):
+            raise Fault(f"{request.path}: {fault_of(answer)}")
+        if request.method == "POST" and answer.status == 200 and not _NO_CALLS.match(request.path):
+            session.unread = request.path
+        return answer

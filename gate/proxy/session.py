@@ -1,0 +1,83 @@
+"""One trial, as the proxy sees it: its seeds, its clock and its model calls."""
+
+import asyncio
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gate.trace.messages import Tool
+from gate.trace.prompts import PromptLog
+from gate.trace.traces import ModelCall, Prompt
+from gate.verdict.trials import Side
+
+# Far above any real agent's loop, and it bounds the trace of one that never stops.
+MAX_CALLS = 500
+
+
+class Session:
+    def __init__(self, case: str, trial: int, side: Side = "head", cached_only: bool = False) -> None:
+        self.key = (case, trial)
+        self.side = side
+        self.cached_only = cached_only
+        self.calls: list[ModelCall] = []
+        self.prompts = PromptLog()
+        self.asked = 0
+        # The tools of the latest request that had some, even if it was never answered.
+        self.offered: list[Tool] = []
+        # A route that the agent used, and whose replies the gate cannot read.
+        self.unread: str | None = None
+        self.needs_vision = False
+        self._keys: list[str | None] = []
+        # Why the trial cannot go on, once `halted` is done.
+        self.reason: Exception | None = None
+        self.halted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._spent = 0.0
+        self._since = time.monotonic()
+        self._waiting = 0
+
+    def next_seed(self) -> int:
+        self.asked += 1
+        digest = hashlib.sha256(json.dumps([*self.key, self.asked]).encode()).digest()
+        # 31 bits, and never 0: some servers take a signed 32-bit seed, and some take 0 for none.
+        return int.from_bytes(digest[:4]) >> 1 or 1
+
+    def halt(self, reason: Exception) -> None:
+        if not self.halted.done():
+            self.reason = reason
+            self.halted.set_result(None)
+
+    def spent(self) -> float:
+        """The agent's own time plus the model's recorded time, cached or not. Queueing is left out."""
+        return self._spent + (0 if self._waiting else time.monotonic() - self._since)
+
+    @contextmanager
+    def paused(self) -> Iterator[float]:
+        """Stops the clock while a model call is out, and gives the time at which it left."""
+        self._spent = self.spent()
+        self._waiting += 1
+        try:
+            yield self._spent
+        finally:
+            self._waiting -= 1
+            self._since = time.monotonic()
+
+    @property
+    def fingerprint(self) -> str | None:
+        """None unless there were calls, and the cache can answer them all."""
+        return (
+            hashlib.sha256(str(self._keys).encode()).hexdigest()[:16]
+            if self.calls and all(self._keys)
+            else None
+        )
+
+    def record(self, call: ModelCall, prompt: Prompt, key: str | None) -> None:
+        self.calls.append(call.model_copy(update={"prompt": self.prompts.shorten(prompt)}))
+        self.account(key, (call.start or 0) + (call.seconds or 0))
+
+    def account(self, key: str | None, end: float) -> None:
+        """Counts a call that was answered `end` seconds into the trial."""
+        self._keys.append(key)
+        # Calls that the agent makes side by side overlap, as they would in production.
+        self._spent = max(self._spent, end)

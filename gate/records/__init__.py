@@ -1,1 +1,0 @@
-"""Frozen types that the stages pass to each other. No I/O."""

@@ -1,1 +1,0 @@
-"""Case -> Trace: runs the agent in processes of its own."""

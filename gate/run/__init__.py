@@ -1,0 +1,1 @@
+"""One run of the gate, from its plan to its published result."""

@@ -1,0 +1,148 @@
+"""`gate run`: from the settings to a published verdict."""
+
+import asyncio
+import os
+import time
+from contextlib import AsyncExitStack, ExitStack, aclosing, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gate.agents.drift import find_drift
+from gate.console import say
+from gate.dataset.config import with_files
+from gate.dataset.settings import Settings
+from gate.errors import Outage
+from gate.github.event import read_context
+from gate.proxy.backend import Backend
+from gate.report.judges import standings
+from gate.run.plan import Plan, make_plan
+from gate.run.progress import Progress
+from gate.run.publish import publish, published_failures
+from gate.run.runner import Runner
+from gate.run.sides import set_up_head
+from gate.run.summary import case_results, suite_figures
+from gate.run.tally import Tally
+from gate.scoring.bans import dead_bans
+from gate.scoring.code import CodeChecks, verify_files
+from gate.scoring.judge.judge import ModelJudge
+from gate.scoring.scorer import open_scorer
+from gate.scoring.stored import StoredRun, TrialLog, keep_dataset
+from gate.store import runs
+from gate.text import count
+from gate.verdict import shards
+from gate.verdict.ledger import Ledger
+from gate.verdict.results import Calibration, Result, verdict_of
+from gate.verdict.schedule import Schedule
+
+
+def run(settings: Settings) -> Result:
+    started, context = time.monotonic(), read_context(os.environ)
+    with published_failures(settings, context):
+        with ExitStack() as stack:
+            scratch = Path(
+                stack.enter_context(TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True))
+            )
+            # Opened first, because it may be the folder that this run is about to write.
+            baseline = (
+                stack.enter_context(closing(StoredRun(settings.baseline))) if settings.baseline else None
+            )
+            runs.clear(settings.out)
+            plan = make_plan(settings, context, scratch, baseline.dataset if baseline else None)
+            keep_dataset(settings.out, plan.head.dataset)
+            tally = Tally(stack.enter_context(closing(TrialLog(settings.out))))
+            result = asyncio.run(_Run(plan, baseline, tally, started).result())
+        publish(result, settings.out, context)
+    return result
+
+
+class _Run:
+    def __init__(self, plan: Plan, baseline: StoredRun | None, tally: Tally, started: float) -> None:
+        self._plan, self._baseline, self._tally, self._started = plan, baseline, tally, started
+        settings = plan.settings
+        has_base = bool(baseline or (plan.revision and not plan.trouble))
+        whole = len(plan.whole.cases) if settings.shard else None
+        self._ledger = Ledger(plan.policy.rules, settings.runs, settings.error_budget, has_base, whole)
+        self._drift: list[str] = []
+        self._judges: list[Calibration] = []
+
+    async def result(self) -> Result:
+        plan, settings, ledger, tally = self._plan, self._plan.settings, self._ledger, self._tally
+        errors = [plan.trouble] if plan.trouble and plan.unchecked else []
+        tally.notes += [plan.trouble] if plan.trouble and not plan.unchecked else []
+        timed = any(case.timed for case in plan.policy.cases.values())
+        async with aclosing(Backend(settings, timed)) as backend:
+            try:
+                await self._replay(backend)
+            except Outage as outage:
+                errors.insert(0, str(outage))
+        dead = dead_bans(plan.policy.cases, tally.tools["head"], tally.tools["base"])
+        cases = case_results(plan, ledger, tally, dead)
+        notes = [f"The case {id} cannot pass: {why}." for id, why in dead.items()][:5]
+        commit, error = plan.context and plan.context.head_sha, "\n".join(errors) or None
+        compared = (
+            f"the run in {settings.baseline}" if self._baseline else plan.revision and plan.revision.sha
+        )
+        return Result(
+            verdict=verdict_of(cases, plan.broken or bool(self._drift), error),
+            cases=cases,
+            error=error,
+            notes=[*tally.notes, *backend.notes, *notes],
+            drift=self._drift,
+            weakenings=list(plan.weakenings),
+            weakening_allowed=plan.allowed,
+            suite=suite_figures(ledger, tally),
+            name=settings.name,
+            commit=commit,
+            shard=settings.shard
+            and shards.describe(plan.whole, *settings.shard, ledger, f"{commit} {compared}"),
+            dataset=str(settings.dataset),
+            base=compared if ledger.has_base else None,
+            ollama=backend.catalog.version,
+            models=backend.catalog.used(),
+            judges=self._judges,
+            cost=tally.cost(time.monotonic() - self._started),
+        )
+
+    async def _replay(self, backend: Backend) -> None:
+        plan, settings, cases = self._plan, self._plan.settings, self._plan.policy.cases
+        # The head's own files are tried too, so that a change cannot merge broken ones.
+        await verify_files(plan.head.dataset.cases().values(), settings.python)
+        self._drift = await find_drift(with_files(settings))
+        code = CodeChecks(
+            settings.python, plan.held, plan.checkout.place(Path.cwd()) if plan.held else Path()
+        )
+        async with AsyncExitStack() as stack:
+            scoring = open_scorer(
+                settings, code, cases.values(), plan.policy.labels, plan.head.dataset, backend
+            )
+            scorer = await stack.enter_async_context(scoring)
+            if scorer.judge:
+                stack.callback(self._note_judge, scorer.judge)
+            head = set_up_head(settings, backend.catalog)
+            say(f"Replaying {count(len(cases), 'case')}, at least {count(settings.runs, 'time')} each.")
+            progress = stack.enter_context(closing(Progress()))
+            runner = Runner(plan, self._ledger, self._tally, progress, backend, scorer, head, self._baseline)
+            await self._until_settled(await stack.enter_async_context(aclosing(runner)))
+
+    async def _until_settled(self, runner: Runner) -> None:
+        budget = self._plan.settings.time_budget
+        schedule = Schedule(self._ledger, hurry=budget is not None)
+        try:
+            async with asyncio.timeout(budget and budget - (time.monotonic() - self._started)) as limit:
+                while requests := schedule.next():
+                    await runner.run(requests)
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            self._tally.note(
+                f"The time budget of {budget:g} s ran out. Run it again to go on from the cache."
+            )
+
+    def _note_judge(self, judge: ModelJudge) -> None:
+        self._judges = judge.calibrations
+        self._tally.notes += standings(self._judges)
+        if advised := self._tally.advised:
+            self._tally.note(
+                f"As advice, it would have failed {count(advised, 'trial')}; report.html has its reasons."
+            )
+        self._tally.add_calls(judge.calls, judge.cached_calls)

@@ -1,0 +1,152 @@
+"""The one runner. It gets the trials that the schedule asks for, from the head, the base or a stored run."""
+
+import asyncio
+from dataclasses import dataclass
+
+from gate.agents.fakes import FakeUnused
+from gate.errors import BadInput
+from gate.ollama.catalog import NoModel
+from gate.proxy.backend import Backend
+from gate.run.lanes import Lane, Lanes
+from gate.run.plan import Plan
+from gate.run.progress import Progress
+from gate.run.sides import AgentSetup, set_up_base
+from gate.run.tally import Tally
+from gate.scoring.scorer import Scored, Scorer
+from gate.scoring.stored import StoredRun
+from gate.store.git import NoRevision
+from gate.text import clip
+from gate.trace.replayed import ONLY_SIDE_CALLS, vouched_for
+from gate.trace.traces import Trace
+from gate.verdict.ledger import Ledger
+from gate.verdict.trials import Request
+
+# A trial that calls no model and is over this soon is as good as cached.
+_FREE_SECONDS = 0.5
+
+
+@dataclass
+class Runner:
+    plan: Plan
+    ledger: Ledger
+    tally: Tally
+    progress: Progress
+    backend: Backend
+    scorer: Scorer
+    head: AgentSetup
+    baseline: StoredRun | None
+
+    def __post_init__(self) -> None:
+        settings, self._cases = self.plan.settings, self.plan.policy.cases
+        self._jobs = settings.jobs * max(1, len(settings.ollama_url))
+        self._lanes = {"head": Lanes(self.head, self.backend, self._jobs)}
+        self._faked = {fake.tool for case in self._cases.values() for fake in case.fakes}
+        # Cases whose base trials may well cost nothing, going by the head's.
+        self._cheap: set[str] = set()
+        self._base_crash: str | None = None
+        self._base_runs = False
+        self._fingerprints: dict[Request, str | None] = {}
+        # Trials that showed only side calls, until it is known whether the agent's own pass the proxy.
+        self._doubted: list[tuple[Request, Trace]] = []
+        self._proxy_saw_tools = False
+
+    async def run(self, requests: list[Request]) -> None:
+        head, base = ([request for request in requests if request.side == side] for side in ("head", "base"))
+        self.progress.expect(len(head))
+        await self._lanes["head"].each(head, self._trial)
+        if self.baseline:
+            for request in base:
+                await self._recall(self.baseline, request)
+        elif base := [request for request in base if not request.if_free or request.case in self._cheap]:
+            await self._run_base(base)
+        doubted, self._doubted = self._doubted, []
+        for request, trace in doubted:
+            await self._score(request, vouched_for(trace) if self._proxy_saw_tools else trace)
+        async for scored in self.scorer.flush():
+            self._keep(scored)
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(lanes.aclose() for lanes in self._lanes.values()))
+
+    async def _run_base(self, requests: list[Request]) -> None:
+        self.progress.expect(len(requests))
+        try:
+            if "base" not in self._lanes:
+                self._lanes["base"] = Lanes(
+                    set_up_base(self.plan, self.backend.catalog), self.backend, self._jobs
+                )
+            await self._lanes["base"].each(requests, self._trial)
+            # A base that only ever crashes would make any head look good. Where the head has no failure,
+            # that hides nothing, and the change may be what fixes the crash.
+            if self._base_crash and not self._base_runs and self.ledger.suspects:
+                raise BadInput(self._base_crash)
+        except (BadInput, NoModel, NoRevision) as error:
+            self.ledger.lose_base()
+            reason = clip(str(error).splitlines()[-1], 300)
+            self.tally.note(
+                f"The base cannot start, so every case is held to the floor for no base: {reason}"
+            )
+
+    async def _trial(self, lane: Lane, request: Request) -> None:
+        # One miss means that the model saw a change, and the case's other trials would miss too.
+        skip = request.if_free and request.case not in self._cheap
+        if (trace := None if skip else await self._replay(lane, request)) is None:
+            self._cheap.discard(request.case)
+            self.progress.advance(False)
+            return
+        if request.side == "head":
+            quick = not trace.model_calls and (trace.seconds or 0) < _FREE_SECONDS
+            if quick or self._fingerprints[request]:
+                self._cheap.add(request.case)
+        elif trace.error and trace.error.category == "crash" and not trace.model_calls:
+            self._base_crash = trace.error.message
+        else:
+            self._base_runs = True
+        if trace.blind == ONLY_SIDE_CALLS:
+            self._doubted.append((request, trace))
+        else:
+            await self._score(request, trace)
+
+    async def _replay(self, lane: Lane, request: Request) -> Trace | None:
+        is_head = request.side == "head"
+        try:
+            replayed = await lane.replay(
+                self._cases[request.case], request, self._faked if is_head else set()
+            )
+        except asyncio.CancelledError:
+            self.tally.spend(lane.proxy.session.calls)
+            raise
+        except FakeUnused:
+            if is_head:
+                raise
+            # This change may be the one that marks the tool.
+            self.tally.note(
+                "The base does not mark a tool that has a fake, so cases with that fake are not compared."
+            )
+            self.ledger.record(request._replace(if_free=False), None)
+            return None
+        self._proxy_saw_tools |= bool(lane.proxy.session.offered)
+        self.tally.tools[request.side].offer(replayed.tools)
+        if replayed.trace:
+            self._fingerprints[request] = replayed.fingerprint
+        return replayed.trace
+
+    async def _recall(self, baseline: StoredRun, request: Request) -> None:
+        """Scored again, so that both sides meet the same judge and the same labels."""
+        trial = baseline.trial(self._cases[request.case], request.trial)
+        if trial is None or trial.outcome == "unscored":
+            self.ledger.record(request._replace(if_free=False), None)
+        else:
+            self.progress.expect(1)
+            await self._score(request, trial.trace)
+
+    async def _score(self, request: Request, trace: Trace) -> None:
+        for scored in await self.scorer.score(request, self._cases[request.case], trace):
+            self._keep(scored)
+
+    def _keep(self, scored: Scored) -> None:
+        request, _, trial = scored
+        self.progress.advance(trial.outcome == "fail" and request.side == "head")
+        if request.side == "head" or self.ledger.has_base:
+            self.tally.add(request, trial, ran=request in self._fingerprints)
+            self.ledger.record(request, trial.outcome, trial.critical, self._fingerprints.pop(request, None))

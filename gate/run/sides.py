@@ -1,0 +1,80 @@
+"""Gets the agent of the head and of the base, and the models behind each, ready to run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.agents.base import check_agent
+from gate.agents.interpreter import find_python
+from gate.dataset.config import with_files
+from gate.dataset.settings import AGENT_KINDS, Settings
+from gate.errors import BadInput
+from gate.ollama.catalog import Catalog
+from gate.run.plan import Plan
+from gate.store.checkout import Checkout
+
+
+@dataclass(frozen=True)
+class AgentSetup:
+    """The agent of one side."""
+
+    settings: Settings
+    root: Path
+    # The name of its first model.
+    model: str | None = None
+    # Set for the base.
+    checkout: Checkout | None = None
+
+
+def set_up_head(settings: Settings, catalog: Catalog) -> AgentSetup:
+    check_agent(settings)
+    find_python(settings.python)
+    settings = with_files(settings)
+    if settings.ollama_url:
+        catalog.servers()
+    names = [catalog.ready(spec).name for spec in _specs(settings)]
+    return AgentSetup(settings, Path.cwd(), _first_model(settings, names))
+
+
+def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
+    assert plan.revision and plan.base
+    revision, settings, head = plan.revision, plan.base.settings, plan.head.settings
+    # The agent used to be named by a flag, and this change moves that into gate.toml.
+    named = settings if any(getattr(settings, kind) for kind in AGENT_KINDS) else head
+    # Either of these would compare the head with itself.
+    if named.agent_url:
+        raise BadInput("the gate cannot start a service at another revision. Compare with --baseline DIR.")
+    if named.builtin and named.builtin is head.builtin:
+        raise BadInput("it has no usable [builtin] in its gate.toml")
+    if settings.openai_url and settings.openai_url != head.openai_url:
+        raise BadInput("it uses another hosted API than the head. Compare with --baseline DIR.")
+    checkout = plan.checkout
+    root = checkout.place(Path.cwd())
+    if not root.is_dir():
+        raise BadInput(f"it has no folder {Path.cwd().name}")
+    update = {
+        "agent": named.agent and checkout.redirect(named.agent),
+        "agent_cmd": named.agent_cmd and checkout.redirect(named.agent_cmd),
+        "mcp": [
+            server.model_copy(update={"command": server.command and checkout.redirect(server.command)})
+            for server in settings.mcp
+        ],
+        "model": settings.model or named.model,
+        "python": head.python,
+        "timeout": plan.settings.timeout,
+        "proxy_port": 0,
+    }
+    settings = with_files(settings.model_copy(update=update), checkout)
+    check_agent(settings)
+    names = [catalog.offer_to_base(spec, root, revision) for spec in _specs(settings)]
+    return AgentSetup(settings, root, _first_model(settings, names), checkout)
+
+
+def _specs(settings: Settings) -> list[str]:
+    """The models to make ready on Ollama."""
+    own = None if settings.openai_url or not settings.builtin else settings.builtin.model
+    return [own, *settings.model] if own else settings.model
+
+
+def _first_model(settings: Settings, names: list[str]) -> str | None:
+    hosted = settings.builtin.model if settings.openai_url and settings.builtin else None
+    return hosted or next(iter(names), None)

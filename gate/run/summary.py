@@ -1,0 +1,143 @@
+"""Turns a finished run's trials into the parts of its result."""
+
+import shlex
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+from gate.checks.findings import Outcome
+from gate.dataset.tools import public
+from gate.ollama.address import without_logins
+from gate.run.plan import Plan
+from gate.run.tally import Kept, Tally
+from gate.text import call_text
+from gate.verdict.cause import changes
+from gate.verdict.decide import decide
+from gate.verdict.ledger import Ledger
+from gate.verdict.rates import interval, pass_hat
+from gate.verdict.results import RED, CaseResult, Example, Shift, Suite
+from gate.verdict.sensitivity import blind_above
+from gate.verdict.trials import Trial
+
+# The flags that a trial depends on. The rest are about the machine, or the verdict.
+_SHAPING = (
+    "dataset",
+    "agent",
+    "agent_cmd",
+    "agent_url",
+    "proxy_port",
+    "conversation",
+    "model",
+    "openai_url",
+    "judge_model",
+    "judge_url",
+    "timeout",
+)
+_MOST_CALLS = 12
+_MOST_K = 10
+
+
+def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str, str]) -> list[CaseResult]:
+    results, lines, given = [], plan.head.dataset.lines(), plan.settings.flags
+    for id, (status, why) in decide(ledger, untested).items():
+        table = ledger.tables[id]
+        passed, trials = sum(table.head.values()), len(table.head)
+        base_passed, base_trials = sum(table.base.values()), len(table.base)
+        results.append(
+            CaseResult(
+                id=id,
+                status=status,
+                passed=passed,
+                trials=trials,
+                interval=interval(passed, trials),
+                base_passed=base_passed,
+                base_trials=base_trials,
+                base_interval=interval(base_passed, base_trials),
+                failures=tally.failures.get(id, {}),
+                why=why,
+                line=lines.get(id),
+                example=_example(
+                    tally, id, "unscored" if status == "undecided" else "fail", status in RED, given
+                ),
+            )
+        )
+    return results
+
+
+def suite_figures(ledger: Ledger, tally: Tally) -> Suite | None:
+    """From each case's first trials only. The extra ones go to suspects, and would drag these down."""
+    first = range(1, ledger.runs + 1)
+    screened = [table for case, table in ledger.tables.items() if case not in ledger.unscreened]
+    if not screened:
+        return None
+    counts = [(sum(table.head[trial] for trial in first), ledger.runs) for table in screened]
+    sides = [(tally.kept[case, "head"], tally.kept[case, "base"]) for case in ledger.poolable()]
+    pairs = [(base[t], head[t]) for head, base in sides for t in first if t in head and t in base]
+    if len(pairs) < len(sides) * ledger.runs:
+        pairs = [pair for pair in pairs if not pair[0].chosen]
+    pairs = [pair for pair in pairs if "unscored" not in (pair[0].outcome, pair[1].outcome)]
+    return Suite(
+        runs=ledger.runs,
+        pass_hat_k=[round(pass_hat(counts, k), 4) for k in first[:_MOST_K]],
+        pairs=len(pairs),
+        pass_rate=_shift([(base.outcome == "pass", head.outcome == "pass") for base, head in pairs]),
+        tokens=_shift([(base.tokens, head.tokens) for base, head in pairs]),
+        steps=_shift([(base.steps, head.steps) for base, head in pairs]),
+        seconds=_shift([(base.seconds, head.seconds) for base, head in pairs]),
+        blind_above=blind_above(ledger),
+    )
+
+
+def _shift(pairs: list[tuple[float | None, float | None]]) -> Shift | None:
+    known = [(base, head) for base, head in pairs if base is not None and head is not None]
+    if not known:
+        return None
+    base, head = (round(fmean(side), 4) for side in zip(*known, strict=True))
+    return Shift(base=base, head=head)
+
+
+def _example(
+    tally: Tally, case: str, outcome: Outcome, explain: bool, given: Mapping[str, Any]
+) -> Example | None:
+    head, base = tally.kept[case, "head"], tally.kept[case, "base"]
+    numbers = [n for n in head if head[n].outcome == outcome] or [
+        n for n in head if head[n].outcome == "fail"
+    ]
+    if not numbers:
+        return None
+    # Best is a trial that the base passed with the same seeds.
+    number = min(numbers, key=lambda n: (not head[n].critical, not _passed(base.get(n)), n not in base, n))
+    trial = tally.read(head[number])
+    problem = trial.problem
+    assert problem is not None
+    others = [base.get(number), *(side[n] for side in (base, head) for n in sorted(side))]
+    good = next((kept for kept in others if _passed(kept)), None) if explain else None
+    return Example(
+        trial=number,
+        category=problem.category or "",
+        reason=problem.reason or "",
+        root=problem.root,
+        path=_path(trial),
+        passing_path=_path(tally.read(good)) if good else None,
+        changes=changes(tally.read(base[number]).trace, trial.trace) if explain and number in base else None,
+        replay=_replay(case, number, given),
+    )
+
+
+def _passed(kept: Kept | None) -> bool:
+    return kept is not None and kept.outcome == "pass"
+
+
+def _path(trial: Trial) -> list[str]:
+    return [call_text(call.name, call.args) for call in trial.trace.tool_calls[:_MOST_CALLS]]
+
+
+def _replay(case: str, trial: int, given: Mapping[str, Any]) -> str:
+    words = ["gate", "run"]
+    for key in (key for key in _SHAPING if key in given):
+        for value in given[key] if isinstance(given[key], tuple) else [given[key]]:
+            words += [
+                "--" + key.replace("_", "-"),
+                public(without_logins(value)) if key.endswith("_url") else value,
+            ]
+    return shlex.join([*words, "--case", case, "--trial", str(trial)])

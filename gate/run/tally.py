@@ -1,0 +1,87 @@
+"""What a run keeps of each trial. The trial itself is on disk."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gate.checks.findings import Aspect, Outcome
+from gate.console import secrets
+from gate.scoring.bans import KnownTools
+from gate.scoring.stored import TrialLog
+from gate.trace.traces import ModelCall
+from gate.verdict.results import Cost
+from gate.verdict.trials import Request, Side, Trial
+
+
+class Kept(NamedTuple):
+    position: int
+    outcome: Outcome
+    tokens: int | None
+    steps: int | None
+    seconds: float | None
+    # Run because the verdict needed it, which depends on how the head did.
+    chosen: bool
+    critical: bool
+
+
+class Tally:
+    def __init__(self, log: TrialLog) -> None:
+        self._log = log
+        self.kept: dict[tuple[str, Side], dict[int, Kept]] = defaultdict(dict)
+        self.failures: dict[str, Counter[Aspect]] = defaultdict(Counter)
+        self._trials = self._fresh = self._cached = 0
+        self._saved = 0.0
+        # Trials that an untrusted judge would have failed.
+        self.advised = 0
+        self.tools = {"head": KnownTools(), "base": KnownTools()}
+        self.notes: list[str] = []
+
+    def add(self, request: Request, trial: Trial, ran: bool = True) -> None:
+        """`ran` is false for a trial of a stored run."""
+        trace = trial.trace
+        steps = None if trace.blind else len(trace.steps)
+        chosen = ran and not request.if_free
+        kept = Kept(
+            self._log.append(secrets().masked(trial)),
+            trial.outcome,
+            trace.tokens,
+            steps,
+            trace.seconds,
+            chosen,
+            trial.critical,
+        )
+        self.kept[trial.case, trial.side][trial.trial] = kept
+        self.tools[trial.side].add(trial.case, trace)
+        if trial.side == "head" and trial.outcome == "fail":
+            self.failures[trial.case].update({score.aspect for score in trial.failures})
+        self.advised += trial.side == "head" and any(
+            s.scorer == "judge" and s.advice and s.outcome == "fail" for s in trial.scores
+        )
+        if ran:
+            self._trials += 1
+            self.spend(trace.model_calls)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def spend(self, calls: Sequence[ModelCall]) -> None:
+        cached = [call.seconds or 0 for call in calls if call.cached]
+        self.add_calls(len(calls) - len(cached), len(cached))
+        self._saved += sum(cached)
+
+    def add_calls(self, fresh: int, cached: int) -> None:
+        self._fresh += fresh
+        self._cached += cached
+
+    def read(self, kept: Kept) -> Trial:
+        return self._log.read(kept.position)
+
+    def cost(self, seconds: float) -> Cost:
+        return Cost(
+            seconds=round(seconds, 2),
+            trials=self._trials,
+            model_calls=self._fresh,
+            cached_calls=self._cached,
+            saved_seconds=round(self._saved, 2),
+        )

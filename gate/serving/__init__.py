@@ -1,1 +1,0 @@
-"""Ollama, its models, and the recording proxy in front of it."""

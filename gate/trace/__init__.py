@@ -1,0 +1,1 @@
+"""The trace of a run, and the only code that builds one."""

@@ -1,0 +1,1 @@
+"""OpenTelemetry spans, in each of the conventions that agents' libraries write."""

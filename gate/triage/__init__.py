@@ -1,1 +1,0 @@
-"""From many traces to a few problems, and from a problem to a case. Pure."""
