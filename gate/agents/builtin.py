@@ -147,11 +147,8 @@ class BuiltinAgent(Agent):
             [read] = read_messages([{"role": "tool", "content": response.result}], whole=True)
             content = read.content if read.media else as_text(response.result)
             about = {"call_id": call.id, "name": None if self._is_hosted else call.name}
-            results.append(
-                read.model_copy(
-                    update={**about, "content": f"Error: {response.error}" if response.error else content}
-                )
-            )
+            content = f"Error: {response.error}" if response.error else content
+            results.append(read.model_copy(update={**about, "content": content}))
         if not (self._is_hosted and (media := [url for result in results for url in result.media or []])):
             return results
         # OpenAI takes images only from the user.

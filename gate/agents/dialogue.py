@@ -1,6 +1,8 @@
 """The user's side of one trial: what is said at each turn, and what came back."""
 
+import re
 import secrets
+from collections.abc import Mapping
 from typing import Any
 
 from gate.capture.shapes import as_messages, questions, words
@@ -11,11 +13,17 @@ from gate.text import as_text
 from gate.trace.fields import Raw
 from gate.trace.prompts import PromptLog
 from gate.trace.reader import given_messages
-from gate.trace.replayed import Played, Watched, replayed_trace
-from gate.trace.returned import read_returned
+from gate.trace.replayed import Played, Watched, read_returned, replayed_trace
 from gate.trace.rounds import Made
 from gate.trace.traces import Failure, ToolCall, Trace
 from gate.trace.writer import portable
+
+_HISTORY = ("history", "chat_history", "message_history", "messages")
+_MESSAGES = (*_HISTORY, "msgs", "conversation")
+_TEXT = ("text", "message", "msg", "prompt", "question", "query", "user_input", "user_message")
+_IDS = ("session_id", "thread_id", "conversation_id")
+_LIST = re.compile(r"\b(list|sequence|iterable)\b", re.IGNORECASE)
+_STR = re.compile(r"str|<class 'str'>")
 
 
 class Dialogue:
@@ -76,3 +84,34 @@ class Dialogue:
             )
         seen = session.calls, self.watched, session.spent()
         return replayed_trace(played, *seen, keep_turns=bool(case.turns), error=error, log=log, **known)
+
+
+class Signature:
+    def __init__(self, found: Mapping[str, Any]) -> None:
+        parameters: dict[str, str] = found.get("parameters", {})
+        self._first, *self._rest = parameters or [""]
+        self._type = parameters.get(self._first, "")
+        self._is_graph = found.get("module", "").startswith("langgraph.")
+        self._history = next((name for name in self._rest if name in _HISTORY), None)
+
+    @property
+    def style(self) -> Conversation | None:
+        if self._is_graph:
+            return "state"
+        if self._history:
+            return "messages"
+        if _STR.fullmatch(self._type):
+            return "text"
+        if self._first in _MESSAGES or _LIST.search(self._type):
+            return "messages"
+        return "text" if self._first in _TEXT else None
+
+    def call(self, dialogue: Dialogue) -> dict[str, Any]:
+        """Begins the next turn, and gives the function's arguments for it."""
+        first = dialogue.say()
+        named: dict[str, Any] = {name: dialogue.id for name in self._rest if name in _IDS}
+        if self._history and first is dialogue.messages:
+            named[self._history], first = first[:-1], words(first[-1])
+        elif self._history:
+            named[self._history] = []
+        return {"args": [first], "kwargs": named, "more": dialogue.more}

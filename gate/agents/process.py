@@ -8,11 +8,9 @@ from functools import partial
 from typing import Any
 
 from gate.agents.base import Agent, Ending, failed, in_time, timed_out
-from gate.agents.dialogue import Dialogue
+from gate.agents.dialogue import Dialogue, Signature
 from gate.agents.endpoint import TrialEndpoint
-from gate.agents.fakes import Fakes, FakeUnused, NoFixture
-from gate.agents.marks import find_marks
-from gate.agents.signature import Signature
+from gate.agents.fakes import Fakes, FakeUnused, NoFixture, find_marks
 from gate.agents.worker import CannotStart, Launch, Worker
 from gate.capture.shapes import as_messages
 from gate.capture.worker import MAX_ANSWER, MAX_LOG
@@ -68,12 +66,8 @@ class ProcessAgent(Agent):
 
     def check_calls(self, trace: Trace, fakes: Fakes) -> None:
         for call in trace.tool_calls:
-            if (
-                fakes.covers(call.name)
-                and call.name not in self._launch.faked
-                and call.result
-                and not call.error
-            ):
+            ran = call.result and not call.error
+            if ran and fakes.covers(call.name) and call.name not in self._launch.faked:
                 raise self._unused(call.name, "ran for real")
 
     def _unused(self, tool: str, harm: str) -> FakeUnused:

@@ -32,9 +32,8 @@ def plain(value: Any) -> Any:
         return value.model_dump(mode="json")
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
-    if any(hasattr(value, mark) for mark in ("content", "function", "arguments")) or isinstance(
-        getattr(value, "type", None), str
-    ):
+    is_block = isinstance(getattr(value, "type", None), str)
+    if is_block or any(hasattr(value, mark) for mark in ("content", "function", "arguments")):
         return {name: getattr(value, name) for name in _FIELDS if hasattr(value, name)}
     return str(value)
 

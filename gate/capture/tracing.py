@@ -7,6 +7,7 @@ import inspect
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from typing import Any, cast, overload
 
 from gate.capture.calls import joined
@@ -36,18 +37,14 @@ def traced(function: Any = None, /, **options: Any) -> Any:
     return Tracer(**options) if function is None else Tracer(**options)(function)
 
 
+@dataclass(eq=False)
 class Tracer:
-    def __init__(
-        self,
-        log: str | os.PathLike[str] | None = None,
-        history: bool = False,
-        input: Any = None,
-        user: Any = None,
-        conversation: Any = None,
-    ) -> None:
-        self._log, self._history = log, history
-        self._given = input, user, conversation
-        self._blocks: list[tuple[Run | None, AbstractContextManager[Run]]] = []
+    log: str | os.PathLike[str] | None = None
+    history: bool = False
+    input: Any = None
+    user: Any = None
+    conversation: Any = None
+    _blocks: list[tuple[Run | None, AbstractContextManager[Run]]] = field(default_factory=list, init=False)
 
     def __call__(self, function: Function) -> Function:
         if not callable(function):
@@ -87,13 +84,12 @@ class Tracer:
         outer = outer if outer in open_runs else None
         path = None
         with survived("find the trace log"):
-            path = None if outer else log_path(self._log)
-        run = Run(path, self._history)
+            path = None if outer else log_path(self.log)
+        run = Run(path, self.history)
         if path:
             with survived("read an agent's input"):
                 _follow_pools()
-                asked, run.user, run.conversation = self._given
-                run.input = snapshot(asked)
+                run.input, run.user, run.conversation = snapshot(self.input), self.user, self.conversation
                 if call:
                     _read_call(run, named_arguments(*call))
         try:

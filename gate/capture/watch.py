@@ -44,9 +44,8 @@ class Watch:
             _before(owner, name, self._sent)
         _before(subprocess.Popen, "__init__", self._started_program)
         # LangChain has the model give a structured answer as a call to a tool of any name.
-        if binding := getattr(
-            sys.modules.get("langchain.agents.structured_output"), "OutputToolBinding", None
-        ):
+        structured = sys.modules.get("langchain.agents.structured_output")
+        if binding := getattr(structured, "OutputToolBinding", None):
             _before(binding, "parse", lambda own, *_: self._answer_tools.append(own.tool.name))
 
     def report(self) -> dict[str, Any]:

@@ -84,9 +84,7 @@ def describe(error: BaseException) -> dict[str, str]:
     """The error, and its traceback without the gate's and the import system's frames."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [
-        frame
-        for frame in frames
-        if Path(frame.filename).parent != _HERE and "importlib" not in frame.filename
+        each for each in frames if Path(each.filename).parent != _HERE and "importlib" not in each.filename
     ]
     message = f"{type(error).__name__}: {error}"
     return {"error": message, "traceback": "".join(traceback.format_list(own[-8:])) + message}

@@ -1,10 +1,11 @@
-"""What a check finds when it does not pass."""
+"""What a check finds, and the score that is kept of it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from gate.checks.prose import tidy
+from gate.store.records import Record
 from gate.text import call_text, quote
 from gate.trace.traces import ToolCall, Trace
 
@@ -73,3 +74,30 @@ def not_an_object(call: ToolCall) -> Finding:
 def forbidden_text(part: str, answer: str) -> Finding:
     reason = f"the answer holds {part}, which is forbidden: {quote(answer)}"
     return Finding("forbidden_text", reason, "the answer holds forbidden text")
+
+
+class Score(Record):
+    scorer: str
+    outcome: Outcome
+    aspect: Aspect = "outcome"
+    # The kind of failure, from a short fixed list, and what a person needs in order to act on it.
+    category: str | None = None
+    reason: str | None = None
+    # The cause without this case's values, so that failures of different cases can be grouped.
+    signature: str | None = None
+    cause: str | None = None
+    critical: bool = False
+    # From 1, for a check on one turn.
+    turn: int | None = None
+    # It does not count: its judge is untrusted, or a person has overruled it.
+    advice: bool = False
+    # A judge's.
+    rubric: str | None = None
+    reasoning: str | None = None
+    raw: str | None = None
+    probability: float | None = None
+
+    @property
+    def root(self) -> str:
+        """Equal for failures that probably have one cause."""
+        return self.cause or self.signature or self.category or self.scorer

@@ -35,9 +35,8 @@ def validate_regex(pattern: str) -> None:
     import regex
 
     # The library unrolls a repeat's least count when it compiles.
-    if math.prod(int(n) or 1 for n in re.findall(r"\)\{([0-9]+)", pattern)) > 10_000 or re.search(
-        r"\{[0-9]{6}", pattern
-    ):
+    nested = math.prod(int(n) or 1 for n in re.findall(r"\)\{([0-9]+)", pattern))
+    if nested > 10_000 or re.search(r"\{[0-9]{6}", pattern):
         raise ValueError("the regular expression repeats too many times")
     try:
         compiled = _compiled(pattern)

@@ -1,6 +1,8 @@
-"""Options that stand for settings."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -9,6 +11,16 @@ if TYPE_CHECKING:
     from gate.dataset.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+sources = click.argument(
+    "sources", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True, path_type=Path)
+)
+max_steps = click.option(
+    "--max-steps",
+    type=click.IntRange(1),
+    default=20,
+    show_default=True,
+    help="Flag a turn with more model and tool calls.",
+)
 
 
 def setting(flag: str, metavar: str | None, help: str, **more: Any) -> Callable[[Command], Command]:
@@ -41,20 +53,31 @@ judge_url = setting(
 )
 
 
-def model_server(command: Command) -> Command:
-    """Where model calls go, and where their replies are kept."""
-    options = [
-        setting(
-            "--ollama-url",
-            "URL",
-            "Use this server instead of starting one. Several share the load.",
-            multiple=True,
-        ),
-        setting("--cache-dir", "DIR", "Where model replies are kept."),
-        setting("--cache-size", "MB", "Past this, the replies used least recently go. [default: 500]"),
-        setting("--no-cache", None, "Neither read nor write the reply cache."),
-        setting("--cache-hosted", None, "Cache replies of models with no digest, which can change unseen."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def _together(*options: Any) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+# Where model calls go, and where their replies are kept.
+model_server = _together(
+    setting(
+        "--ollama-url",
+        "URL",
+        "Use this server instead of starting one. Several share the load.",
+        multiple=True,
+    ),
+    setting("--cache-dir", "DIR", "Where model replies are kept."),
+    setting("--cache-size", "MB", "Past this, the replies used least recently go. [default: 500]"),
+    setting("--no-cache", None, "Neither read nor write the reply cache."),
+    setting("--cache-hosted", None, "Cache replies of models with no digest, which can change unseen."),
+)
+
+
+scoring = _together(
+    click.option("--check", metavar="JSON|FILE", multiple=True, help="A check for every trace. Repeatable."),
+    setting("--dataset", "FILE", "Hold a trace to the case whose id or input it has."),
+    setting("--python", "PATH", "The interpreter or virtual environment of your scorers."),
+    labels,
+    judge_model,
+    judge_url,
+    model_server,
+)

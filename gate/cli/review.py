@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import read_settings
-from gate.cli._traces import scoring
+from gate.cli._options import read_settings, scoring
 
 
 @click.command("review")

@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import read_settings, setting
-from gate.cli._traces import scoring, sources
+from gate.cli._options import read_settings, scoring, setting, sources
 from gate.errors import BadInput
 
 

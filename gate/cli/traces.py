@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from gate.cli._traces import sources
+from gate.cli._options import sources
 
 
 @click.command("traces", no_args_is_help=True)

@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import read_settings
-from gate.cli._traces import max_steps, scoring, sources
+from gate.cli._options import max_steps, read_settings, scoring, sources
 
 
 @click.command("triage", no_args_is_help=True)

@@ -9,8 +9,7 @@ from typing import Any
 
 from gate.dataset.cases import Case, Dataset, Entry, Retirement, Waiver
 from gate.errors import BadInput
-from gate.store.append import appending
-from gate.store.files import read_text
+from gate.store.files import appending, read_text
 from gate.store.parsing import BadLines, Problem, json_object, read_lines, read_records, refuse, salvage
 from gate.text import snake, suggest
 

@@ -6,8 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from gate.store.append import appending
-from gate.store.files import read_text
+from gate.store.files import appending, read_text
 from gate.store.parsing import json_object, read_records, salvage
 from gate.store.records import Text, Typed
 

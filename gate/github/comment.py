@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from gate.errors import Outage
 from gate.github.api import THROTTLE_SECONDS, Api, Refused, Unavailable
-from gate.github.event import Context
-from gate.github.handoff import Origin, pull_requests
+from gate.github.event import Context, Origin
 
 ACTIONS_BOT = "github-actions[bot]"
 BACKOFF_SECONDS = (0.5, 1, 2)
@@ -46,7 +45,7 @@ def post_for(origin: Origin, context: Context, name: str, body: str) -> str | No
     """Post in another run's stead. Returns None, or why no comment is due. Raises Outage if it failed."""
 
     def post(api: Api) -> str | None:
-        numbers = pull_requests(api, context.repository, origin)
+        numbers = _pull_requests(api, context.repository, origin)
         if not numbers:
             return f"No comment was posted: no open pull request is at {origin.head_sha[:7]} any more."
         if len(numbers) > 1:
@@ -149,3 +148,17 @@ def _is_newer(api: Api, context: Context, posted: _Posted) -> bool:
                 return bool(tip == posted.head_sha)
     # Run ids rise with each push, and a rerun keeps its id.
     return context.run_id is not None and posted.run_id > context.run_id
+
+
+def _pull_requests(api: Api, repository: str, origin: Origin) -> list[int]:
+    """The open ones at this commit of this branch. Anyone can push the same commit to another fork."""
+    if (fork := origin.fork) is None:
+        return []
+    branch = f"{fork.partition('/')[0]}:{origin.head_branch}"
+    return [
+        int(pull["number"])
+        for pull in api.pages(f"/repos/{repository}/pulls", state="open", head=branch)
+        if (head := pull["head"])["sha"] == origin.head_sha
+        and head["ref"] == origin.head_branch
+        and (head["repo"] or {}).get("full_name") == fork
+    ]

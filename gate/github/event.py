@@ -1,18 +1,23 @@
-"""What the job's variables and event file say about the run."""
+"""What the job's variables and event file say about the run, or about the one that it follows."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from gate.errors import BadInput
 from gate.store.records import Record
 
 # Commits end up in git arguments and in the comment's marker, so nothing but hex gets in.
 Sha = Annotated[str, Field(pattern=r"^[0-9a-fA-F]+$")]
+
+
+def _at(*paths: str) -> AliasChoices:
+    return AliasChoices(*(AliasPath(*path.split(".")) for path in paths))
 
 
 class Context(Record):
@@ -34,36 +39,30 @@ class Context(Record):
         return bool(self.base_sha and (self.pull_request or self.merged))
 
 
-class _Ref(BaseModel):
-    sha: str | None = None
-
-
 class _Label(BaseModel):
     name: str
 
 
-class _PullRequest(BaseModel):
-    number: int | None = None
-    head: _Ref = _Ref()
-    base: _Ref = _Ref()
-    labels: list[_Label] = []
-
-
-class _MergeGroup(BaseModel):
-    head_sha: str | None = None
-    base_sha: str | None = None
-
-
-class _Repository(BaseModel):
-    default_branch: str | None = None
-
-
 class _Event(BaseModel):
-    number: int | None = None
-    pull_request: _PullRequest = _PullRequest()
-    merge_group: _MergeGroup = _MergeGroup()
+    number: int | None = Field(None, validation_alias=_at("pull_request.number", "number"))
+    head_sha: str | None = Field(None, validation_alias=_at("pull_request.head.sha", "merge_group.head_sha"))
+    base_sha: str | None = Field(None, validation_alias=_at("pull_request.base.sha"))
+    queued_on: str | None = Field(None, validation_alias=_at("merge_group.base_sha"))
+    labels: list[_Label] = Field([], validation_alias=_at("pull_request.labels"))
     before: str | None = None
-    repository: _Repository = _Repository()
+    default_branch: str | None = Field(None, validation_alias=_at("repository.default_branch"))
+
+
+class Origin(BaseModel):
+    """The run that a `workflow_run` job follows, as GitHub describes it. Its artifact has no say here."""
+
+    id: int
+    event: str
+    conclusion: str | None = None
+    head_sha: Sha
+    # None once the fork is deleted.
+    head_branch: str | None = None
+    fork: str | None = Field(None, validation_alias=_at("head_repository.full_name"))
 
 
 def read_context(env: Mapping[str, str]) -> Context | None:
@@ -98,33 +97,43 @@ def _with_todays_labels(context: Context) -> Context:
 
     if context.pull_request and context.token:
         # Whoever can re-run can also label, so falling back on the event grants nothing new.
-        with suppress(Refused, Unavailable, ValueError), Api(context.api_url, context.token) as api:
+        failures = (Refused, Unavailable, ValueError, LookupError, TypeError)
+        with suppress(*failures), Api(context.api_url, context.token) as api:
             answer = api.call("GET", f"/repos/{context.repository}/pulls/{context.pull_request}")
-            labels = _PullRequest.model_validate_json(answer.content).labels
-            return context.model_copy(update={"labels": tuple(label.name for label in labels)})
+            labels = answer.json()["labels"]
+            return context.model_copy(update={"labels": tuple(label["name"] for label in labels)})
     return context
 
 
 def _context(env: Mapping[str, str], event: _Event) -> Context:
-    pull, group = event.pull_request, event.merge_group
     repository, run_id = env["GITHUB_REPOSITORY"], env.get("GITHUB_RUN_ID")
     server = env.get("GITHUB_SERVER_URL") or "https://github.com"
     ref = re.fullmatch(r"refs/pull/([0-9]+)/(?:merge|head)", env.get("GITHUB_REF", ""))
     # The push that creates a branch gives zeros as the commit before it.
     before = event.before if event.before and event.before.strip("0") else None
-    on_default = env.get("GITHUB_REF") == f"refs/heads/{event.repository.default_branch}"
+    on_default = env.get("GITHUB_REF") == f"refs/heads/{event.default_branch}"
     fields = {
         "server_url": server,
-        "merged": bool(group.base_sha) or (env.get("GITHUB_EVENT_NAME") == "push" and on_default),
+        "merged": bool(event.queued_on) or (env.get("GITHUB_EVENT_NAME") == "push" and on_default),
         "repository": repository,
         "api_url": env.get("GITHUB_API_URL", "").rstrip("/"),
-        "pull_request": pull.number or event.number or (ref and ref[1]),
+        "pull_request": event.number or (ref and ref[1]),
         # On a pull request GITHUB_SHA is a test merge, which nobody can find in the list of commits.
-        "head_sha": pull.head.sha or group.head_sha or env.get("GITHUB_SHA"),
-        "base_sha": pull.base.sha or group.base_sha or before,
-        "labels": [label.name for label in pull.labels],
+        "head_sha": event.head_sha or env.get("GITHUB_SHA"),
+        "base_sha": event.base_sha or event.queued_on or before,
+        "labels": [label.name for label in event.labels],
         "run_url": run_id and f"{server}/{repository}/actions/runs/{run_id}",
         "run_id": run_id,
         "token": env.get("GITHUB_TOKEN", "").strip(),
     }
     return Context.model_validate({key: value for key, value in fields.items() if value})
+
+
+def read_origin(env: Mapping[str, str]) -> Origin:
+    try:
+        return Origin.model_validate(json.loads(Path(env["GITHUB_EVENT_PATH"]).read_bytes())["workflow_run"])
+    except (KeyError, OSError, TypeError, ValueError):
+        raise BadInput(
+            "GITHUB_EVENT_PATH describes no workflow run. Run `gate comment` in a job triggered by "
+            "`workflow_run`; on `pull_request`, `gate run` posts the comment itself."
+        ) from None

@@ -6,11 +6,23 @@ from functools import cache
 from urllib.parse import urlsplit
 
 from gate.errors import BadInput
+from gate.store.records import Record
 
 _OLLAMA_PORT = 11434
 _SCHEME_PORTS = {"http": 80, "https": 443}
 # A server told to listen everywhere is reached on loopback.
 EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Server(Record):
+    url: str
+    version: str
+    # Server settings that shape output. Known only for a server that the gate started.
+    settings: dict[str, str] = {}
+    # How many requests it answers at once, where that is known.
+    slots: int | None = None
+    # An OpenAI-compatible API that is not Ollama. Its address includes the /v1.
+    hosted: bool = False
 
 
 def normalise_url(text: str) -> str:

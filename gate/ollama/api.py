@@ -1,7 +1,6 @@
 """Ollama's API for managing models, through its own client."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -14,8 +13,8 @@ import ollama
 from tqdm import tqdm
 
 from gate.errors import BadInput, GateError, Outage
-from gate.ollama.address import is_loopback, shown
-from gate.ollama.records import Server
+from gate.ollama.address import Server, is_loopback, shown
+from gate.ollama.sources import full_name
 from gate.text import clip
 
 # Converting a large model reports nothing for many minutes.
@@ -36,12 +35,6 @@ class _Client(ollama.Client):
     def ask(self, method: str, route: str, **options: Any) -> Any:
         """For what the typed methods leave out: the version, a cloud model's host, a model's renderer."""
         return self._request(dict, method, f"/api/{route}", **options)
-
-
-def full_name(name: str) -> str:
-    """The spelling under which two names for one model are equal."""
-    name = re.sub(r"^(registry\.ollama\.ai/|ollama\.com/)?(library/)?", "", name.lower())
-    return name if ":" in name.rpartition("/")[2] else f"{name}:latest"
 
 
 def version(url: str) -> str | None:

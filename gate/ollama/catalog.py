@@ -9,12 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gate.errors import BadInput, Outage
-from gate.ollama.address import without_logins
-from gate.ollama.api import full_name
-from gate.ollama.models import find_model, ready_model
-from gate.ollama.records import Server
-from gate.ollama.server import ollama_server
-from gate.ollama.sources import parse_spec
+from gate.ollama.address import Server, without_logins
+from gate.ollama.sources import full_name, parse_spec
 from gate.store.files import home
 from gate.store.git import Revision
 from gate.verdict.results import Model
@@ -48,6 +44,9 @@ class Catalog:
         self._stack.close()
 
     def servers(self) -> list[Server]:
+        # Ollama's client is slow to import, and many commands never need a server.
+        from gate.ollama.server import ollama_server
+
         with self._starting, _interruptible():
             if not self.running:
                 servers = [
@@ -59,10 +58,14 @@ class Catalog:
         return self.running
 
     def _ready(self, spec: str, folder: Path) -> Model:
+        from gate.ollama.models import ready_model
+
         with _interruptible():
             return _the_same([ready_model(server, spec, home(), folder) for server in self.servers()])
 
     def _find(self, name: str) -> Model | None:
+        from gate.ollama.models import find_model
+
         found = [model for server in self.servers() if (model := find_model(server, name))]
         return _the_same(found) if len(found) == len(self.servers()) else None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gate.console import say
 from gate.errors import BadInput
-from gate.ollama.records import Server
+from gate.ollama.address import Server
 from gate.ollama.server import pinned_server
 from gate.ollama.weights import Weights, create_model, upload_weights
 

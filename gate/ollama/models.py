@@ -12,11 +12,11 @@ from pathlib import Path
 from gate.console import say
 from gate.errors import BadInput, GateError, Outage
 from gate.ollama import api, hub
+from gate.ollama.address import Server
 from gate.ollama.blobs import discard_blobs, file_digest, remembered_digest
 from gate.ollama.convert import importable
 from gate.ollama.locks import claim, locked
-from gate.ollama.records import Server
-from gate.ollama.sources import Repository, Spec, parse_spec
+from gate.ollama.sources import Repository, Spec, full_name, parse_spec
 from gate.ollama.templates import RECIPES
 from gate.ollama.weights import (
     DEFAULT_QUANT,
@@ -36,11 +36,11 @@ _MADE_HERE = "Imported by agent-regression-gate from"
 def find_model(server: Server, name: str) -> Model | None:
     """None when the server lists its models and this is not among them."""
     digests = api.digests(server)
-    if digests is not None and api.full_name(name) not in digests:
+    if digests is not None and full_name(name) not in digests:
         return None
     return Model(
         name=name,
-        digest=(digests or {}).get(api.full_name(name)),
+        digest=(digests or {}).get(full_name(name)),
         capabilities=api.show(server, name).get("capabilities"),
     )
 
@@ -83,7 +83,7 @@ class _Job:
     @property
     def _renamed(self) -> bool:
         typed = self.spec.text.removeprefix("https://").rstrip("/")
-        return isinstance(self.spec.source, Path) or api.full_name(typed) != api.full_name(self.spec.name)
+        return isinstance(self.spec.source, Path) or full_name(typed) != full_name(self.spec.name)
 
     def _ensure(self, note: str, make: Callable[[], None]) -> Model:
         name = self.spec.name
@@ -97,7 +97,7 @@ class _Job:
                 make()
             return self._found(name)
 
-        return claim(self.home, api.full_name(name), lambda: self._current(note), replace)
+        return claim(self.home, full_name(name), lambda: self._current(note), replace)
 
     def _current(self, note: str) -> Model | None:
         model = find_model(self.server, self.spec.name)
@@ -123,7 +123,7 @@ class _Job:
             try:
                 self._pull(name)
             except GateError as error:
-                if close := get_close_matches(api.full_name(name), self._installed(), 1, 0.9):
+                if close := get_close_matches(full_name(name), self._installed(), 1, 0.9):
                     raise type(error)(f"{error} Did you mean {close[0]}, which is installed?") from None
                 raise
         return self._found(name)
@@ -139,7 +139,7 @@ class _Job:
             api.pull(self.server, name)
 
     def _copy(self, original: str, note: str) -> None:
-        if api.full_name(original) != api.full_name(self.spec.name):
+        if full_name(original) != full_name(self.spec.name):
             api.create(self.server, self.spec.name, {"from": original, "license": [note]})
 
     def _found(self, name: str) -> Model:

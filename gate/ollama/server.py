@@ -13,10 +13,9 @@ from pathlib import Path
 from gate.console import say
 from gate.errors import BadInput, Outage
 from gate.ollama import api
-from gate.ollama.address import normalise_url, shown
+from gate.ollama.address import Server, normalise_url, shown
 from gate.ollama.blobs import models_folder
 from gate.ollama.install import ollama_program, pinned_program
-from gate.ollama.records import Server
 
 # A service container often comes up a moment after the job's first step.
 _RETRY_PAUSES = (0.25, 0.5, 1.0, 2.0)

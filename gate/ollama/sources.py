@@ -67,3 +67,9 @@ def _source(text: str, root: Path) -> Path | Repository | None:
     if match := _REPOSITORY.fullmatch(text):
         return Repository(match["id"], match["quant"], bare=not match["host"])
     return None
+
+
+def full_name(name: str) -> str:
+    """The spelling under which two names for one model are equal."""
+    name = re.sub(r"^(registry\.ollama\.ai/|ollama\.com/)?(library/)?", "", name.lower())
+    return name if ":" in name.rpartition("/")[2] else f"{name}:latest"

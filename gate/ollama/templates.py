@@ -4,74 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+_FOLDER = Path(__file__).parent / "chat_templates"
 # SmolLM2 was trained to make calls but not to read results. Given a bare result, it repeats the call;
-# invited to make another, it apologises or drops details from its answer.
-_AFTER_RESULTS = "Answer my question in one plain sentence, with every detail of this result."
-
-_SMOLLM2 = """\
-{{- if or .System .Tools }}<|im_start|>system
-{{ .System }}
-{{- if .Tools }}
-
-You have access to the following tools:
-<tools>[{{ range $i, $tool := .Tools }}{{ if $i }}, {{ end }}{{ $tool }}{{ end }}]</tools>
-
-To call a tool, reply in this format and with no other text:
-<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>
-{{- end }}<|im_end|>
-{{ end }}
-{{- $results := false }}
-{{- range .Messages }}
-{{- if and $results (ne .Role "tool") }}AFTER_RESULTS<|im_end|>
-{{ $results = false }}
-{{- end }}
-{{- if eq .Role "user" }}<|im_start|>user
-{{ .Content }}<|im_end|>
-{{ else if eq .Role "assistant" }}<|im_start|>assistant
-{{ if .ToolCalls }}<tool_call>[{{ range $i, $call := .ToolCalls }}{{ if $i }}, {{ end -}}
-{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}{{ end }}]</tool_call>
-{{- else }}{{ .Content }}{{ end }}<|im_end|>
-{{ else if eq .Role "tool" }}{{ if not $results }}<|im_start|>user
-{{ $results = true }}{{ end }}{{ or .ToolName "The tool" }} returned: {{ .Content }}
-{{ end }}
-{{- end }}
-{{- if $results }}AFTER_RESULTS<|im_end|>
-{{ end }}<|im_start|>assistant
-""".replace("AFTER_RESULTS", _AFTER_RESULTS)
-
+# invited to make another, it apologises or drops details. So its template asks for one plain sentence.
+_SMOLLM2 = (_FOLDER / "smollm2.gotmpl").read_text()
 # The tool format that Qwen 2.5, Hermes and most other ChatML models are trained on.
-_CHATML = """\
-{{- if or .System .Tools }}<|im_start|>system
-{{ .System }}
-{{- if .Tools }}
-
-These functions are available to you:
-<tools>
-{{- range .Tools }}
-{{ . }}
-{{- end }}
-</tools>
-
-To call one, write its name and arguments as a JSON object in <tool_call></tool_call> tags:
-<tool_call>
-{"name": <function-name>, "arguments": <args-json-object>}
-</tool_call>
-{{- end }}<|im_end|>
-{{ end }}
-{{- range .Messages }}
-{{- if eq .Role "user" }}<|im_start|>user
-{{ .Content }}<|im_end|>
-{{ else if eq .Role "assistant" }}<|im_start|>assistant
-{{ .Content }}{{ if .ToolCalls }}{{ range .ToolCalls }}<tool_call>
-{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
-</tool_call>{{ end }}{{ end }}<|im_end|>
-{{ else if eq .Role "tool" }}<|im_start|>user
-<tool_response>
-{{ .Content }}
-</tool_response><|im_end|>
-{{ end }}
-{{- end }}<|im_start|>assistant
-"""
+_CHATML = (_FOLDER / "chatml.gotmpl").read_text()
 
 # Ollama 0.24's default penalty on repeats pushes a model away from the ids that it has to copy.
 _PARAMETERS = {"stop": ["<|im_end|>", "<|im_start|>"], "repeat_penalty": 1.0}

@@ -9,8 +9,8 @@ from typing import Any
 
 from gate.errors import BadInput, GateError
 from gate.ollama import api
+from gate.ollama.address import Server
 from gate.ollama.modelfile import modelfile_fields
-from gate.ollama.records import Server
 from gate.ollama.templates import template_fields
 
 MODEL_FILES = (

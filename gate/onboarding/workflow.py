@@ -23,31 +23,6 @@ _NODE_SETUPS = {
     "pnpm-lock.yaml": "npx --yes pnpm install --frozen-lockfile",
     "package.json": "npm install",
 }
-_WORKFLOW = """\
-name: Agent regression gate
-on:
-  pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
-  merge_group:
-  # Runs here fill the caches that pull requests read.
-  push:
-    branches: [{branch}]
-permissions:
-  contents: read
-  pull-requests: write
-# A new commit ends the run of the one before it, whose replies are kept.
-concurrency:
-  group: ${{{{ github.workflow }}}}-${{{{ github.event.pull_request.number || github.sha }}}}
-  cancel-in-progress: true
-jobs:
-  gate:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v7
-        with:
-          persist-credentials: false
-{python}      - uses: {action}
-"""
 _PYTHON = """\
       - uses: actions/setup-python@v6
         with:
@@ -70,7 +45,8 @@ def workflow_text(top: Path, found: Found | None, action: str) -> str:
     if found and (setup := _setup(found)):
         inputs["setup"] = setup
     lines = ["        with:\n", *(f"          {key}: {json.dumps(value)}\n" for key, value in inputs.items())]
-    text = _WORKFLOW.format(branch=json.dumps(branch), python=python, action=action)
+    template = Path(__file__).with_suffix(".yml.in").read_text()
+    text = template.format(branch=json.dumps(branch), python=python, action=action)
     return text + "".join(lines if inputs else [])
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from gate.checks.scores import Score
+from gate.checks.findings import Score
 from gate.production.words import Vocabulary
 from gate.store.records import Record
 from gate.text import clip
@@ -62,9 +62,8 @@ class Group(Generic[T]):
 
     def keep(self, samples: list[tuple[Sample, T]]) -> None:
         distinct = {entry[0].input: entry for entry in reversed([*self.samples, *samples])}
-        self.samples = sorted(distinct.values(), key=lambda entry: (len(entry[0].input), entry[0].input))[
-            :_MOST_SAMPLES
-        ]
+        shortest = sorted(distinct, key=lambda text: (len(text), text))[:_MOST_SAMPLES]
+        self.samples = [distinct[text] for text in shortest]
 
     def absorb(self, other: "Group[T]") -> None:
         self.variants.update(other.variants)
@@ -82,11 +81,8 @@ class Clusters(Generic[T]):
 
     def add(self, problem: Score, sample: Sample, item: T, trace: Trace | None = None) -> None:
         category = problem.category or problem.scorer
-        title = (
-            problem.root
-            if problem.root in self._groups or len(self._groups) < _MOST_GROUPS
-            else _other(category)
-        )
+        has_room = problem.root in self._groups or len(self._groups) < _MOST_GROUPS
+        title = problem.root if has_room else _other(category)
         group = self._groups.get(title) or self._groups.setdefault(title, Group(title, category))
         said = _tool_error(trace) if trace and category == "tool_error" else None
         group.quoting |= bool(said)

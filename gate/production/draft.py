@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
+from gate.checks.findings import Score
 from gate.checks.matching import literal
-from gate.checks.scores import Score
 from gate.store.decoding import parsed
 from gate.trace.fields import objects
 from gate.trace.traces import ToolCall, Trace
@@ -20,11 +20,8 @@ def conversation(trace: Trace) -> Line:
     # The agent under test brings its own system prompt.
     if (messages := objects(trace.input)) and all("role" in message for message in messages):
         said = [message for message in messages if message["role"] not in ("system", "developer")]
-        return {
-            "input": said[0]["content"]
-            if len(said) == 1 and isinstance(said[0].get("content"), str)
-            else said
-        }
+        is_text = len(said) == 1 and isinstance(said[0].get("content"), str)
+        return {"input": said[0]["content"] if is_text else said}
     return {"input": trace.input}
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 from pydantic import ValidationError
 
-from gate.agents.marks import find_marks
+from gate.agents.fakes import find_marks
+from gate.checks.findings import Score
 from gate.checks.kinds.tool_calls import ToolCalls
-from gate.checks.scores import Score
 from gate.console import secrets
 from gate.dataset.cases import Case
 from gate.dataset.file import append_cases, existing_dataset
@@ -24,7 +24,7 @@ from gate.production.scrub import Scrubber
 from gate.production.triage import Flagged, Flagger, clustered
 from gate.store.parsing import explain, json_document
 from gate.text import clip, count, plain
-from gate.trace.histories import earlier_input
+from gate.trace.native import earlier_input
 from gate.trace.traces import Trace
 
 _TOOTHLESS = "These checks do not fail on the trace, so they would not catch it again. Give one that does."
@@ -192,9 +192,6 @@ def _checked(text: str, trace: Trace, settings: Settings) -> Case:
     if case.fakes and (settings.agent or settings.agent_cmd):
         marks = find_marks(Path.cwd(), settings.agent_cmd or "")
         if not marks.open_ended and (unmarked := sorted({fake.tool for fake in case.fakes} - marks.tools)):
-            click.echo(
-                plain(
-                    f"Mark {', '.join(unmarked)} with @fake before you run this case, or take out its fakes."
-                )
-            )
+            advice = f"Mark {', '.join(unmarked)} with @fake before you run this case, or take out its fakes."
+            click.echo(plain(advice))
     return case

@@ -15,10 +15,10 @@ from gate.production.sample import Picker, doubt
 from gate.production.scan import ScoredTrace, is_run, scan
 from gate.production.scrub import Scrubber
 from gate.report.terminal import timeline
+from gate.scoring.code import tasks_for
 from gate.scoring.judge.exhibit import exhibit
 from gate.scoring.labels import Labels
 from gate.scoring.stored import read_result
-from gate.scoring.tasks import tasks_for
 from gate.store.git import ask_git
 from gate.text import clip, count, plain
 
@@ -56,11 +56,8 @@ def review(
             saved += 1
             hints += _reveal(item, label)
     if hints:
-        click.echo(
-            plain(
-                "\n  - ".join(["\nWhere you and the machine differ, which may show what to reword:", *hints])
-            )
-        )
+        heading = "\nWhere you and the machine differ, which may show what to reword:"
+        click.echo(plain("\n  - ".join([heading, *hints])))
     click.echo(
         f"\n{count(saved, 'label')} added to {settings.labels}." if picked else "Nothing is left to review."
     )
@@ -103,11 +100,8 @@ def _reveal(item: ScoredTrace, label: Label) -> list[str]:
     """Shows the machine's verdict, now that it cannot sway the person's. Gives a hint where they differ."""
     if not (trial := item.trial).scores:
         return []
-    said = (
-        trial.problem.reason
-        if trial.problem
-        else next((s.reasoning for s in trial.scores if s.reasoning), None)
-    )
+    reasoning = next((score.reasoning for score in trial.scores if score.reasoning), None)
+    said = trial.problem.reason if trial.problem else reasoning
     machine = f"{trial.outcome}" + (f" ({clip(said)})" if said else "")
     click.echo(plain(f"The machine said: {machine}"))
     differs = trial.outcome not in (label.verdict, "unscored")

@@ -147,9 +147,6 @@ def score_traces(
 
     with asyncio.Runner() as loop:
         source = batches()
-
-        async def following() -> list[Scored] | None:
-            return await anext(source, None)
-
-        while (batch := loop.run(following())) is not None:
+        # Not `loop.run`, whose signal handler prints its task, and so the whole batch, each time.
+        while (batch := loop.get_loop().run_until_complete(anext(source, None))) is not None:
             yield from (ScoredTrace(case, trial) for _, case, trial in batch)

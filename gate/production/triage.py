@@ -2,18 +2,44 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gate.checks.base import CodeCheck
-from gate.checks.scores import Score
+from gate.checks.findings import Score
 from gate.console import secrets
 from gate.dataset.settings import Settings
 from gate.errors import BadInput
 from gate.production.clusters import Clusters, Sample, Triage
-from gate.production.flags import complaint, flag_checks
 from gate.production.scan import ScoredTrace, case_of, scan
-from gate.scoring.tasks import examine, tasks_for
+from gate.scoring.code import examine, tasks_for
+from gate.text import clip
 from gate.trace.traces import Trace
+
+
+def flag_checks(max_steps: int) -> list[dict[str, Any]]:
+    """In the order of their worth as a cause: an error leads to repeats, and repeats to an overrun."""
+    return [
+        {"scorer": "no_tool_errors"},
+        {"scorer": "no_repeated_calls"},
+        {"scorer": "budget", "max_steps": max_steps},
+    ]
+
+
+def complaint(trace: Trace) -> Score | None:
+    if trace.feedback is None or trace.feedback.good is not False:
+        return None
+    calls = trace.tool_calls
+    without = "on a run that was not traced" if trace.blind else "with no tool call"
+    after = f"after {calls[-1].name}" if calls else without
+    said = f" ({trace.feedback.comment})" if trace.feedback.comment else ""
+    said += f" on the answer {trace.answer!r}" if trace.answer else ""
+    return Score(
+        scorer="feedback",
+        outcome="fail",
+        category="negative_feedback",
+        reason=clip(f"negative feedback{said}"),
+        signature=f"negative feedback {after}",
+    )
 
 
 class Flagged(NamedTuple):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.console import secrets
-from gate.ollama.records import Server
+from gate.ollama.address import Server
 from gate.trace.fields import objects
 
 FORMAT = 1

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from itertools import takewhile
 
-from gate.ollama.api import full_name
+from gate.ollama.sources import full_name
 from gate.proxy.cache import Answer
 from gate.proxy.faults import Overflow, is_too_long
 from gate.store.decoding import load_json
@@ -92,14 +92,8 @@ class ContextGuard:
             return None
         self._lists = True
         name = full_name(str(body.get("model")))
-        return next(
-            (
-                whole(each.get("context_length"))
-                for each in loaded
-                if full_name(str(each.get("name"))) == name
-            ),
-            None,
-        )
+        own = (each for each in loaded if full_name(str(each.get("name"))) == name)
+        return next((whole(each.get("context_length")) for each in own), None)
 
 
 def _advice(dialect: Dialect) -> str:

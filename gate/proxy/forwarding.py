@@ -8,8 +8,7 @@ import aiohttp
 from aiohttp import web
 
 from gate.masking import Secrets
-from gate.ollama.address import proxy_for
-from gate.ollama.records import Server
+from gate.ollama.address import Server, proxy_for
 from gate.proxy.cache import Answer
 from gate.store.decoding import load_json
 from gate.trace.dialects import DIALECTS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from gate.errors import BadInput
-from gate.ollama.records import Server
+from gate.ollama.address import Server
 
 # Headers that choose what an API does with a request.
 _SHAPE_OUTPUT = ("anthropic-beta", "anthropic-version", "openai-beta")

@@ -66,11 +66,8 @@ class Session:
     @property
     def fingerprint(self) -> str | None:
         """None unless there were calls, and the cache can answer them all."""
-        return (
-            hashlib.sha256(str(self._keys).encode()).hexdigest()[:16]
-            if self.calls and all(self._keys)
-            else None
-        )
+        cached = self.calls and all(self._keys)
+        return hashlib.sha256(str(self._keys).encode()).hexdigest()[:16] if cached else None
 
     def record(self, call: ModelCall, prompt: Prompt, key: str | None) -> None:
         self.calls.append(call.model_copy(update={"prompt": self.prompts.shorten(prompt)}))

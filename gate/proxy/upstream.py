@@ -3,26 +3,51 @@
 import asyncio
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 import aiohttp
 
 from gate.errors import Outage
-from gate.ollama.address import shown, without_logins
-from gate.ollama.records import Server
+from gate.ollama.address import Server, shown, without_logins
 from gate.proxy.cache import Answer
 from gate.proxy.context import ContextGuard
 from gate.proxy.faults import Fault, Overflow, Runaway, is_too_long, read_answer
 from gate.proxy.forwarding import credentials, send_on
 from gate.proxy.listener import MAX_BODY
-from gate.proxy.timeshare import TimeShare
 from gate.trace.dialects.base import Body, Dialect, Reply
 
 RETRY_SECONDS = (0.25, 1, 2)
 # After this many calls in a row have used up their retries, the server is taken to be down.
 _DOWN_AFTER = 3
 _JSON = {"Content-Type": "application/json"}
+
+
+class TimeShare:
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
+        self._calls = 0
+        self._since = now()
+        # The seconds that one call would have been charged, had it been there all along.
+        self._meter = 0.0
+
+    @contextmanager
+    def measured(self) -> Iterator[Callable[[], float]]:
+        """Gives a function that, afterwards, gives the part of the call's time that was its own."""
+        meter, since = self._step(1), self._since
+        part = 1.0
+        try:
+            yield lambda: part
+        finally:
+            charged = self._step(-1) - meter
+            part = charged / (self._since - since) if self._since > since else 1
+
+    def _step(self, change: int) -> float:
+        now = self._now()
+        self._meter += (now - self._since) / self._calls if self._calls else 0
+        self._since, self._calls = now, self._calls + change
+        return self._meter
 
 
 class Upstream:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from gate.checks.findings import Aspect
 from gate.report import words
 from gate.report.gfm import block, code, fit, folded, row, size
-from gate.report.groups import by_cause
+from gate.report.words import by_cause
 from gate.text import count, number, visible
 from gate.verdict.results import RED, CaseResult, Change, Result
 

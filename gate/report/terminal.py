@@ -6,7 +6,7 @@ import click
 from tabulate import tabulate
 
 from gate.report import words
-from gate.report.groups import by_cause
+from gate.report.words import by_cause
 from gate.text import as_text, call_text, clip, count, plain
 from gate.trace.traces import ToolCall, Trace
 from gate.verdict.results import RED, CaseResult, Result, Weakening

@@ -1,6 +1,7 @@
-"""The sentences that every report shares."""
+"""What every report shares: its sentences, and the order and grouping of its cases."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from typing import get_args
 
 from gate.checks.findings import Aspect
@@ -161,3 +162,13 @@ def duration(seconds: float) -> str:
 
 def _shift(name: str, shift: Shift | None, style: str) -> str | None:
     return f"{name} {number(shift.base, style)} → {number(shift.head, style)}" if shift else None
+
+
+def by_cause(cases: list[CaseResult]) -> list[list[CaseResult]]:
+    """Cases in which the model saw the same change, or else that fail in the same way. Largest first."""
+    groups: dict[Hashable, list[CaseResult]] = defaultdict(list)
+    for case in cases:
+        example = case.example
+        changes = tuple((change.what, *change.diff) for change in example.changes or []) if example else ()
+        groups[changes or (example and (example.root or example.category))].append(case)
+    return sorted(groups.values(), key=len, reverse=True)

@@ -6,8 +6,7 @@ from pathlib import Path
 from gate.console import say
 from gate.errors import BadInput
 from gate.github.comment import post_for
-from gate.github.event import read_context
-from gate.github.handoff import Origin, read_origin
+from gate.github.event import Origin, read_context, read_origin
 from gate.report.markdown import markdown
 from gate.scoring.stored import read_uploaded
 from gate.text import quote

@@ -110,9 +110,7 @@ def _held_files(base: Terms, revision: Revision) -> tuple[list[Check], list[Weak
         if any(revision.read(Path(name)) is not None for name in names):
             edited |= {name for name in added if name.endswith(".py")}
     edits = [Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(edited)]
-    judge = base.settings.judge_model and (
-        base.settings.judge_model.partition("=")[2] or base.settings.judge_model
-    )
+    judge = (spec := base.settings.judge_model or "").partition("=")[2] or spec
     if judge and Path(judge).exists() and revision.differs(Path(judge)):
         edits.append(Weakening(text=f"the judge's files, {judge}, are edited", breaks=True))
     return [check for check in checks if not edited.isdisjoint(check.files())], edits

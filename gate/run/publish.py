@@ -78,12 +78,8 @@ def publish(result: Result, out: Path, context: Context | None) -> None:
     if result.error and result.cases:
         say(result.error)
     _tell_the_job(body, commands)
-    if (
-        context
-        and context.pull_request
-        and not result.shard
-        and (trouble := post_comment(context, result.name, body))
-    ):
+    commenting = context if context and context.pull_request and not result.shard else None
+    if commenting and (trouble := post_comment(commenting, result.name, body)):
         say(trouble)
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from gate.checks.scores import Score
+from gate.checks.findings import Score
 from gate.dataset.cases import Case
 from gate.dataset.file import check_selection, load_dataset
 from gate.dataset.labels import load_labels
@@ -80,11 +80,9 @@ def _kept_rulings(case: Case, was: Case, old: Trial) -> list[Score]:
     """No model runs here, so only rulings on the very same checks can stand in."""
     rulings = [score for score in old.scores if score.rubric]
     reason = "the run has no ruling on this check; `gate run` asks the judge"
-    return (
-        rulings
-        if rulings and case.judged == was.judged
-        else [Score(scorer="judge", outcome="unscored", category="not_judged", reason=reason)]
-    )
+    if rulings and case.judged == was.judged:
+        return rulings
+    return [Score(scorer="judge", outcome="unscored", category="not_judged", reason=reason)]
 
 
 async def _score(

@@ -100,9 +100,8 @@ def _example(
     tally: Tally, case: str, outcome: Outcome, explain: bool, given: Mapping[str, Any]
 ) -> Example | None:
     head, base = tally.kept[case, "head"], tally.kept[case, "base"]
-    numbers = [n for n in head if head[n].outcome == outcome] or [
-        n for n in head if head[n].outcome == "fail"
-    ]
+    failed = [n for n in head if head[n].outcome == "fail"]
+    numbers = [n for n in head if head[n].outcome == outcome] or failed
     if not numbers:
         return None
     # Best is a trial that the base passed with the same seeds.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gate.checks.scores import Score
+from gate.checks.findings import Score
 from gate.dataset.cases import Case
 from gate.dataset.labels import Label
 from gate.trace.traces import Trace

@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gate.checks.scores import Score
+from gate.checks.findings import Score
 from gate.dataset.cases import Case, Dataset
 from gate.dataset.labels import Label
 from gate.dataset.settings import Settings
@@ -88,11 +88,8 @@ async def open_scorer(
     async with aclosing(code):
         await code.verify(cases)
         judged = any(case.judged for case in cases)
-        yield Scorer(
-            code,
-            known,
-            ModelJudge(settings, backend, evidence(known.standing(), dataset)) if judged else None,
-        )
+        judge = ModelJudge(settings, backend, evidence(known.standing(), dataset)) if judged else None
+        yield Scorer(code, known, judge)
 
 
 def with_rulings(request: Request, trial: Trial, rulings: list[Score]) -> Trial:

@@ -19,7 +19,7 @@ CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 _MOST_ATTEMPTS = 1000
 _PLACE = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-_VERY_LARGE = re.compile(rb"[0-9][eE]\+?[0-9]{3}|(?<![0-9])[0-9]{200}")
+_DIGITS = bytes.maketrans(b"123456789E", b"000000000e")
 _OPENING = re.compile(r'\{\s*["}]|\[')
 
 
@@ -40,7 +40,8 @@ def file_json(text: str | bytes, foreign: bool = False, depth: int = MAX_DEPTH) 
     """Refuses a repeated key. Another program's JSON is `foreign`, and may hold NaN and half an emoji."""
     data = text.encode(errors="replace") if isinstance(text, str) else text
     value = _decode(mended(data) if foreign else data, depth, foreign, unique=True)
-    for leaf in leaves(value) if _VERY_LARGE.search(data) else ():
+    shape = data.translate(_DIGITS, b"+")
+    for leaf in leaves(value) if b"0e000" in shape or b"0" * 200 in shape else ():
         if (type(leaf) is int or (type(leaf) is float and not foreign)) and abs(leaf) > 1.79e308:
             raise BadJson(f"the number {str(leaf)[:40]} is too large")
     return value

@@ -131,11 +131,8 @@ class _Told:
         for at, message in enumerate(turn.messages):
             if message.role == "assistant" and at >= turn.given:
                 prompt = Prompt(kept=self._sent, messages=self._unsent)
-                rounds.append(
-                    self.all.add(
-                        ModelCall(prompt=prompt, reply=message, **turn.about_replies.get(len(rounds), {}))
-                    )
-                )
+                about = turn.about_replies.get(len(rounds), {})
+                rounds.append(self.all.add(ModelCall(prompt=prompt, reply=message, **about)))
                 self._sent, self._unsent = self._sent + len(self._unsent), []
             self._unsent.append(message)
         self.all.hear(self._unsent)

@@ -47,16 +47,8 @@ def span_feedback(spans: list[Span]) -> Feedback | None:
         if "openinference.span.kind" in span.attributes:
             for scope, noun in product(("", "trace."), ("annotation", "evaluation")):
                 results += [spelt(each.get(noun)) for each in nested(span.attributes, f"{scope}{noun}s.")]
-    found = (
-        read_feedback(
-            {
-                "feedback": r.get("label"),
-                "rating": first(r, "value", "score"),
-                "comment": r.get("explanation"),
-            }
-        )
-        for r in results
-    )
+    said = ((r.get("label"), first(r, "value", "score"), r.get("explanation")) for r in results)
+    found = (read_feedback({"feedback": label, "rating": n, "comment": why}) for label, n, why in said)
     return min(filter(None, found), key=lambda each: (each.good is not False, not each.good), default=None)
 
 

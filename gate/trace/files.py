@@ -1,7 +1,7 @@
 """Reads traces from files in any format that the gate knows."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -13,15 +13,18 @@ from gate.store.parsing import explain
 from gate.store.sources import Source, find_sources
 from gate.store.spool import Spool
 from gate.store.stream import Entry, entries, mentions
-from gate.text import count, quote
+from gate.text import clip, count, quote, snake
 from gate.trace.feedback import late_feedback
-from gate.trace.formats import UnknownFormat, read_value
+from gate.trace.fields import Raw, spelt
+from gate.trace.logs import MESSAGES, read_log, read_summary
+from gate.trace.native import read_native, read_trial
 from gate.trace.reader import is_message
 from gate.trace.spans.assemble import assemble
-from gate.trace.spans.envelopes import Span
+from gate.trace.spans.envelopes import Span, read_spans
 from gate.trace.traces import Feedback, Trace
 
 _LATE = re.compile(rb'eedback_?[fF]or"')
+_FIELDS = frozenset(Trace.model_fields)
 
 
 def read_traces(paths: Iterable[Path]) -> Iterator[Trace]:
@@ -119,3 +122,38 @@ def _blaming(place: str) -> Iterator[None]:
 def _refusal(place: str, error: Exception) -> BadInput:
     causes = explain(error) if isinstance(error, ValueError) else ["it is nested too deeply to read."]
     return BadInput("\n".join(f"{place}: {cause}" for cause in causes))
+
+
+class UnknownFormat(ValueError):
+    pass
+
+
+def read_value(value: Any, id: str) -> Sequence[Trace | Span]:
+    """`id` is for a trace that has none. Raises ValueError for what cannot be read."""
+    raw = {"messages": value} if isinstance(value, list) else spelt(value)
+    if isinstance(value, dict) and len(raw) < len(value):
+        _refuse_two_spellings(value, raw)
+    if raw.get("feedback_for") is not None:
+        return []
+    if "outcome" in raw and isinstance(raw.get("trace"), dict):
+        return read_trial(raw)
+    if isinstance(raw.get("format"), int) and "model" not in raw:
+        return [read_native(raw, id)]
+    if spans := read_spans(raw):
+        return spans
+    if not raw.keys().isdisjoint((*MESSAGES, "request")):
+        return [read_log(raw, id)]
+    if "input_summary" in raw or "output_text" in raw:
+        return [read_summary(raw, id)]
+    if "steps" in raw or "answer" in raw or (raw and raw.keys() <= _FIELDS):
+        return [read_native(raw, id)]
+    if spans is not None:
+        return []
+    found = f"an object with the keys {clip(', '.join(raw), 100)}" if raw else "not an object with keys"
+    raise UnknownFormat(f"this is {found}. Expected a trace, OpenTelemetry spans or chat messages.")
+
+
+def _refuse_two_spellings(value: Raw, raw: Raw) -> None:
+    for key, item in value.items():
+        if item != raw[snake(key)]:
+            raise ValueError(f"the key {snake(key)!r} is given twice, in two spellings. Remove one.")

@@ -50,12 +50,9 @@ def read_log(raw: Raw, id: str) -> Trace:
 
 def _refuse_misspelt_roles(messages: Any) -> None:
     """Agents may speak under names of their own, so only a near miss is taken for a mistake."""
-    for role in {
-        str(spelt(message).get("role")).strip(" .").lower() for message in objects(messages)
-    } - ROLES.keys():
-        if role.isalpha() and (
-            close := get_close_matches(role, ("assistant", "user", "tool", "system"), 1, 0.85)
-        ):
+    roles = {str(spelt(message).get("role")).strip(" .").lower() for message in objects(messages)}
+    for role in filter(str.isalpha, roles - ROLES.keys()):
+        if close := get_close_matches(role, ("assistant", "user", "tool", "system"), 1, 0.85):
             raise ValueError(f"unknown role {role!r} (did you mean {close[0]!r}?)")
 
 

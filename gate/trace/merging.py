@@ -38,9 +38,8 @@ def merge_calls(rounds: list[Round], others: Sequence[Made], from_tools: bool) -
         elif ran.start is None or not any(each.call and each.call.start is not None for each in rounds):
             unasked.append((latest, other))
         else:
-            unasked.append(
-                ([each for each in rounds if _asked_at(each, ran) <= ran.start + SLACK][-1], other)
-            )
+            earlier = [each for each in rounds if _asked_at(each, ran) <= ran.start + SLACK]
+            unasked.append((earlier[-1], other))
     silent = {each for named in waiting.values() for each, made in named if not made.step.is_answer}
     for each, other in unasked:
         if from_tools and not other.id and (each in silent or any(_within(other, outer) for outer in others)):

@@ -1,15 +1,20 @@
-"""Reads the gate's own trace lines and trials."""
+"""Reads what the gate itself wrote: trace lines, trials, and the histories kept beside a log."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from gate.capture.shapes import role_of
+from gate.capture.log import history_path
+from gate.capture.shapes import questions, role_of
+from gate.errors import BadInput
+from gate.store.decoding import load_json
 from gate.trace.builder import TurnSources, build_trace, split_turns
-from gate.trace.fields import Raw, first, spelt, text
+from gate.trace.fields import Raw, first, objects, spelt, text
 from gate.trace.reader import read_messages
 from gate.trace.rounds import Made
 from gate.trace.traces import Trace
+from gate.trace.writer import portable
 
 # Keys that hold records of ours. What is under any other key is the agent's, and stays as it is.
 _RECORDS = ("steps", "turns", "feedback", "error", "prompt", "reply", "messages", "calls", "tools")
@@ -70,3 +75,17 @@ def _tidy(value: Any) -> Any:
         for key, item in spelt(value).items()
         if item is not None
     }
+
+
+def earlier_input(log_path: Path, trace_id: str) -> list[dict[str, Any]] | None:
+    """The messages up to the user's last. The agent's own system prompt is left out: it is under test."""
+    path = history_path(log_path, trace_id)
+    if not path.is_file():
+        return None
+    try:
+        kept = load_json(path.read_bytes())
+        messages, as_given = objects(kept["messages"]), kept["as_given"]
+    except (ValueError, KeyError, TypeError):
+        raise BadInput(f"{path} is damaged. Delete it to use the trace without its earlier turns.") from None
+    asked = portable(messages[: max(questions(messages), default=-1) + 1])
+    return [m for m in asked if as_given or m.get("role") not in ("system", "developer")] or None

@@ -15,15 +15,8 @@ from gate.trace.thinking import split_thinking
 _NAMED_CALLS = {"tool_call", "tool_use", "function_call", "custom_tool_call", "invalid_tool_call"}
 CALLS = {*_NAMED_CALLS, "shell_call", "local_shell_call", "apply_patch_call", "computer_call"}
 _HOSTED_CALLS = {
-    *(
-        "server_tool_call",
-        "server_tool_use",
-        "mcp_tool_use",
-        "mcp_call",
-        "web_search_call",
-        "file_search_call",
-    ),
-    *("code_interpreter_call", "image_generation_call", "tool_search_call"),
+    *("server_tool_call", "server_tool_use", "mcp_tool_use", "mcp_call", "tool_search_call"),
+    *("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"),
 }
 RESULTS = ("tool_call_response", "tool_result", "function_response", "_call_output")
 _RESULT_KEYS = ("response", "result", "content", "output", "server_tool_call_response")
@@ -62,17 +55,14 @@ class Parts:
             return self.said.append(given)
         kind, part = kind_of(spelt(given))
         if kind in _THOUGHTS or part.get("thought"):
-            self.thought += filter(
-                None, [thought_text(first(part, "thinking", "text", "content", "summary", kind))]
-            )
+            thought = thought_text(first(part, "thinking", "text", "content", "summary", kind))
+            self.thought += [thought] if thought else []
         elif kind in _TEXTS:
-            self.said += (
-                [] if (words := first(part, "text", "content", "refusal")) is None else [as_text(words)]
-            )
+            words = first(part, "text", "content", "refusal")
+            self.said += [] if words is None else [as_text(words)]
         elif kind.endswith(RESULTS):
-            self.results += self.result(
-                part, first(part, *_RESULT_KEYS), first(part, "tool_use_id", "call_id", "id")
-            )
+            call_id = first(part, "tool_use_id", "call_id", "id")
+            self.results += self.result(part, first(part, *_RESULT_KEYS), call_id)
         elif kind in CALLS or kind in _HOSTED_CALLS:
             self.add_call(part, kind)
         elif _MEDIA.fullmatch(kind):

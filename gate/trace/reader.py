@@ -21,6 +21,7 @@ ROLES = {
     **dict.fromkeys(("function", "tool-response", "ipython"), "tool"),
 }
 _KEYS_OF_CALLS = ("tool_calls", "invalid_tool_calls", "function_call")
+_PLAIN_KEYS = {"role", "content", "parts", "name", "finish_reason"}
 _ABOUT_CALLS = re.compile(r"(^|_)(calls?|invocations?|actions?|uses?)$")
 
 
@@ -38,12 +39,8 @@ def read_messages(value: Any, role: str | None = None, whole: bool = False) -> l
         if not named:
             parts.add(raw or {"type": type(given).__name__})
         for new in _message(raw, str(named), parts) if named else parts.messages("assistant"):
-            if (
-                new.role == "assistant"
-                and (open_reply or not named)
-                and messages
-                and messages[-1].role == new.role
-            ):
+            goes_on = messages and messages[-1].role == new.role == "assistant"
+            if goes_on and (open_reply or not named):
                 new = as_reply([messages.pop(), new])
             messages.append(new)
         open_reply = not named
@@ -75,10 +72,8 @@ def read_tools(value: Any) -> list[Tool]:
     tools = []
     for raw in objects(value):
         spec = next((raw[key] for key in ("function", "custom") if isinstance(raw.get(key), dict)), raw)
-        name, description = (
-            str(spec.get("name") or spec.get("type") or ""),
-            str(spec.get("description") or ""),
-        )
+        name = str(spec.get("name") or spec.get("type") or "")
+        description = str(spec.get("description") or "")
         own = Tool(name=name, description=description, parameters=first(spec, "parameters", "input_schema"))
         # A namespace holds other tools.
         tools += read_tools(spec.get("tools")) or [own]
@@ -111,13 +106,14 @@ def _message(raw: Raw, named: str, parts: Parts) -> list[Message]:
     if (role := ROLES.get(named.strip(" .").lower())) is None:
         parts.unknown.append(f"the role {clip(named, 60)}")
     content = first(raw, "parts", "content", "refusal")
-    has_results = any(kind_of(spelt(part))[0].endswith(RESULTS) for part in objects(content))
-    if role == "tool" and "parts" not in raw and not has_results:
+    results = (kind_of(spelt(part))[0].endswith(RESULTS) for part in objects(content))
+    if role == "tool" and "parts" not in raw and not any(results):
         return parts.result(raw, content, first(raw, "tool_call_id", "id"))
     is_parts = isinstance(content, list) and (role != "user" or any(kind_of(spelt(p))[0] for p in content))
     for part in content if is_parts else [] if content is None else [as_text(content)]:
         parts.add(part)
-    _beside_content(raw, parts)
+    if not raw.keys() <= _PLAIN_KEYS:
+        _beside_content(raw, parts)
     empty = parts.whole and not parts.results
     return parts.messages(role or "assistant", text(first(raw, "tool_name", "name")), always=empty)
 
@@ -125,9 +121,8 @@ def _message(raw: Raw, named: str, parts: Parts) -> list[Message]:
 def _beside_content(raw: Raw, parts: Parts) -> None:
     # LangChain keeps a call that it has no field for among these.
     extra = spelt(raw.get("additional_kwargs"))
-    parts.thought += filter(
-        None, [thought_text(first(extra | raw, "thinking", "reasoning", "reasoning_content"))]
-    )
+    thought = thought_text(first(extra | raw, "thinking", "reasoning", "reasoning_content"))
+    parts.thought += [thought] if thought else []
     parts.media += bare_images(raw)
     calls = [call for key in _KEYS_OF_CALLS for call in listed(raw.get(key) or [])]
     calls = calls or [call for key in _KEYS_OF_CALLS for call in listed(extra.get(key) or [])]
@@ -140,17 +135,12 @@ def _beside_content(raw: Raw, parts: Parts) -> None:
             parts.unknown.append(clip(kind, 60))
         parts.add_call(call, "tool_call")
     for key, value in raw.items():
-        if (
-            isinstance(value, dict | list)
-            and value
-            and key not in _KEYS_OF_CALLS
-            and _may_hold_calls(key, value)
-        ):
+        if value and isinstance(value, dict | list) and _may_hold_calls(key, value):
             parts.unknown.append(clip(key, 60))
 
 
 def _may_hold_calls(key: str, value: Any) -> bool:
-    if key in ("content", "parts", "content_blocks", "tool_call_chunks"):
+    if key in (*_KEYS_OF_CALLS, "content", "parts", "content_blocks", "tool_call_chunks"):
         return False
     like_calls = (
         "name" in each and first(each, "arguments", "args", "input") for each in objects(listed(value))

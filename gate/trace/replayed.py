@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from gate.capture.shapes import as_messages, first_new, role_of, stated_answer
 from gate.store.records import Record
+from gate.text import as_text
 from gate.trace.builder import TurnSources, build_trace
-from gate.trace.returned import Returned
+from gate.trace.messages import Message
+from gate.trace.reader import read_messages
 from gate.trace.rounds import Made
 from gate.trace.textcalls import is_source
 from gate.trace.thinking import split_thinking
 from gate.trace.traces import ModelCall, Trace
+from gate.trace.writer import portable
 
 _HOW = (
     "Let its client read OLLAMA_HOST or OPENAI_BASE_URL instead of a fixed address (for a service, see "
@@ -22,6 +26,35 @@ _BYPASSED = f"some of the agent's model calls went around the gate's proxy. {_HO
 ONLY_SIDE_CALLS = (
     f"the model calls that passed the gate's proxy neither offered a tool nor gave the answer. {_HOW}"
 )
+
+
+@dataclass(frozen=True)
+class Returned:
+    answer: str
+    # What it adds to the conversation, as the agent can be given it again.
+    added: list[Any]
+    # The first `given` of these were there before the agent ran.
+    messages: list[Message] = field(default_factory=list)
+    given: int = 0
+    # Whether they are all of the turn's messages.
+    whole: bool = False
+
+
+def read_returned(value: Any, sent: list[Any], with_history: bool = True) -> Returned:
+    """`sent` is the conversation that the agent was answering."""
+    listed = as_messages(value)
+    # The last message alone does not show what was called before it.
+    alone = listed is None and role_of(value) == "assistant" and as_messages([value])
+    if not (raw := listed or alone):
+        return Returned(as_text(value), [{"role": "assistant", "content": as_text(value)}])
+    start = first_new(raw, sent)
+    earlier = read_messages(raw[0 if with_history else max(0, start - 1) : start], whole=True)
+    new = read_messages(raw[start:], whole=True)
+    replies = [message.content for message in new if message.role == "assistant"]
+    stated = stated_answer(value) if listed else None
+    answer = as_text(stated) if stated is not None else replies[-1] if replies else ""
+    added = portable(raw[start:]) if listed and new else [{"role": "assistant", "content": answer}]
+    return Returned(answer, added, earlier + new, len(earlier), whole=bool(listed))
 
 
 class Watched(Record):
@@ -85,14 +118,10 @@ def vouched_for(trace: Trace) -> Trace:
 def _gap(calls: list[ModelCall], turns: list[TurnSources], watched: Watched) -> str | None:
     if not calls or watched.bypassed:
         return _BYPASSED if calls else _UNPROXIED
-    if (
-        watched.only_proxy
-        or turns[-1].answer is None
-        or any(call.prompt and call.prompt.tools for call in calls)
-    ):
+    offers_tools = any(call.prompt and call.prompt.tools for call in calls)
+    if watched.only_proxy or offers_tools or turns[-1].answer is None:
         return None
     replies = [call.reply for call in calls if call.reply]
     answer = split_thinking(turns[-1].answer)[0]
-    return (
-        None if any(reply.calls or is_source(reply.content, answer) for reply in replies) else ONLY_SIDE_CALLS
-    )
+    is_the_agents = any(reply.calls or is_source(reply.content, answer) for reply in replies)
+    return None if is_the_agents else ONLY_SIDE_CALLS

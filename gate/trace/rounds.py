@@ -98,7 +98,7 @@ class Rounds:
             return
         done = list(self._done)
         # An answer is never observed, and a sub-agent's stands between a call and its result.
-        acting = _latest([entry for entry in self._waiting if not entry[1].step.is_answer])
+        acting = [entry for entry in self._waiting if not entry[1].step.is_answer]
         batches = _observed(new, acting) or _batches(new, _latest(self._waiting))
         for back, pairs in enumerate(reversed(batches)):
             for call, result in pairs:
@@ -145,23 +145,24 @@ def _latest(waiting: list[tuple[Round, Made]]) -> list[Call]:
     return [Call(name=made.step.name, args=made.step.args, id=made.id) for made in newest]
 
 
-def _observed(messages: Sequence[Message], asked: list[Call]) -> list[list[tuple[Call, Message]]]:
+def _observed(
+    messages: Sequence[Message], waiting: list[tuple[Round, Made]]
+) -> list[list[tuple[Call, Message]]]:
     """One observation holds the results of parallel calls by id, and can be split only if each is a line."""
     texts = [found for message in messages if (found := observation(message)) is not None]
+    if not texts:
+        return []
+    asked = _latest(waiting)
     relayed = [found for text in texts for found in _RELAYED.findall(text)][-len(asked) :]
     results = [Message(role="tool", name=name, content=quoted or bare) for name, quoted, bare in relayed]
     if results := [each for each in results if any(call.name == each.name for call in asked)]:
         return _batches(results, asked)
-    if (
-        not texts
-        or texts[-1].startswith("For context:")
-        or any(message.role == "tool" for message in messages)
-    ):
+    has_results = any(message.role == "tool" for message in messages)
+    if has_results or texts[-1].startswith("For context:"):
         return []
     lines = texts[-1].split("\n")
-    parts = (
-        lines if len(lines) == len(asked) and not looks_like_error(texts[-1]) else [texts[-1]] * len(asked)
-    )
+    can_split = len(lines) == len(asked) and not looks_like_error(texts[-1])
+    parts = lines if can_split else [texts[-1]] * len(asked)
     calls = sorted(asked, key=lambda call: call.id or "")
     return [[(call, Message(role="tool", content=part)) for call, part in zip(calls, parts, strict=True)]]
 

@@ -13,6 +13,7 @@ from gate.trace.written import written_calls
 _RESULT = re.compile(r"(?:\n\s*Observation ?\d*:|\n### User:\n)\s*")
 _AFTER_RESULT = re.compile(r"\nThought ?\d*:|\n\n### |\Z")
 _LIKE_A_TOOL = re.compile(r'\b[a-z]+(?:_[a-z0-9]+)+\b(?!"\s*:)')
+_MAY_CALL = re.compile(r"[{(]|Action")
 _REFUSED = re.compile(r"^(Invalid|Error)|Invalid Format")
 _UNSURE = (
     "the model wrote text that may have run {}. Give it its tools through the API, or mark each with @tool"
@@ -27,6 +28,8 @@ def add_written_calls(rounds: Sequence[Round], answer: str | None) -> dict[str, 
         reply = each.call and each.call.reply
         if not reply or each.made or not reply.content:
             continue
+        if not each.sequel and not _MAY_CALL.search(reply.content):
+            continue
         sequel = () if each is rounds[-1] and answer is not None else each.sequel
         result = _result(sequel, reply.content)
         if result is None and answer is not None and is_source(reply.content, answer, whole=True):
@@ -36,11 +39,8 @@ def add_written_calls(rounds: Sequence[Round], answer: str | None) -> dict[str, 
         if written.is_code and result is None and not re.search(r"\btool|final_answer", instructions, re.I):
             continue
         doubtful = written.doubtful
-        if (
-            result is not None
-            or (each.offered == [] and not written.is_code)
-            or "final_answer(" in reply.content
-        ):
+        only_way = each.offered == [] and not written.is_code
+        if result is not None or only_way or "final_answer(" in reply.content:
             result = _plain_result(sequel) if result is None else result
             failed = looks_like_error(result or "")
             each.made += [

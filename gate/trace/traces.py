@@ -30,7 +30,7 @@ class Prompt(Record):
     repeats: dict[int, int] | None = None
     # None where they are those of the call before.
     tools: list[Tool] | None = None
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default_factory=dict)
 
 
 class ModelCall(Record):
@@ -139,15 +139,8 @@ class Trace(Answered):
         """One turn, counted from 0, as a trace of its own."""
         turn, following = self.turns[at], self.turns[at + 1 : at + 2]
         steps = self.steps[turn.first_step : following[0].first_step if following else None]
-        update = {
-            "input": turn.input,
-            "answer": turn.answer,
-            "verbatim": turn.verbatim,
-            "steps": steps,
-            "seconds": turn.seconds,
-            "turns": [],
-        }
-        return self.model_copy(update=update)
+        update = {key: value for key, value in turn if key != "first_step"}
+        return self.model_copy(update=update | {"steps": steps, "turns": []})
 
     @property
     def input_messages(self) -> list[Message]:

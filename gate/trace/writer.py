@@ -5,23 +5,13 @@ from typing import Any
 from gate.capture.shapes import LANGCHAIN_ROLES
 from gate.text import as_text
 from gate.trace.fields import Raw
-from gate.trace.messages import Message
+from gate.trace.messages import Call, Message
 from gate.trace.reader import read_messages
 
 
 def write_message(message: Message, native: bool = False) -> Raw:
     """Ollama's `native` API takes arguments as an object, and images beside the text."""
-    calls = [
-        {
-            "id": call.id,
-            "type": "function",
-            "function": {
-                "name": call.name,
-                "arguments": _object(call.args) if native else as_text(call.args),
-            },
-        }
-        for call in message.calls
-    ]
+    calls = [{"id": c.id, "type": "function", "function": _function(c, native)} for c in message.calls]
     images = [each for each in message.media or [] if can_send(each, native)]
     content: Any = message.content
     if images and not native:
@@ -50,5 +40,6 @@ def portable(messages: list[Any]) -> list[Any]:
     return written
 
 
-def _object(args: Any) -> Raw:
-    return args if isinstance(args, dict) else {}
+def _function(call: Call, native: bool) -> Raw:
+    as_object = call.args if isinstance(call.args, dict) else {}
+    return {"name": call.name, "arguments": as_object if native else as_text(call.args)}

@@ -98,11 +98,8 @@ def _code(code: str, instructions: str) -> Written:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
-        own = {
-            node.id
-            for node in ast.walk(tree)
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        }
+        variables = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+        own = {node.id for node in variables if isinstance(node.ctx, ast.Store)}
         own |= {getattr(node, "asname", None) or getattr(node, "name", "") for node in ast.walk(tree)}
         _visit(tree, names - own, instructions, found, ())
     except (SyntaxError, ValueError, RecursionError, MemoryError):

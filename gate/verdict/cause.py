@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.text import as_text
 from gate.trace.messages import Message, Tool
-from gate.trace.prompts import whole_prompts
+from gate.trace.prompts import shared, whole_prompts
 from gate.trace.rounds import observation
 from gate.trace.traces import ModelCall, Prompt, Trace
 from gate.verdict.results import Change
@@ -105,10 +105,7 @@ def _options(options: dict[str, Any]) -> str:
 def _same_start(old: str, new: str) -> int:
     if max(len(old), len(new)) <= _LINE:
         return 0
-    same = next(
-        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
-    return max(0, same - _LINE // 4)
+    return max(0, shared(old, new) - _LINE // 4)
 
 
 def _guard(line: str, skip: int) -> str:

@@ -61,9 +61,6 @@ def _red(ledger: Ledger, case: str) -> Decision:
     elif ledger.read(case) is Reading.WORSE:
         return Decision("regressed", f"on fresh pairs, the head lost {counts.lost} and won {counts.won}")
     else:
-        why = (
-            "every trial must pass"
-            if floor == 1
-            else f"it {'fell' if fell else 'is'} below its floor of {floor:.0%}"
-        )
+        below = f"it {'fell' if fell else 'is'} below its floor of {floor:.0%}"
+        why = "every trial must pass" if floor == 1 else below
     return Decision("regressed" if fell else "failing", why)

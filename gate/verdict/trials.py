@@ -2,8 +2,7 @@
 
 from typing import Literal, NamedTuple, Self
 
-from gate.checks.findings import Outcome
-from gate.checks.scores import Score
+from gate.checks.findings import Outcome, Score
 from gate.store.records import Record
 from gate.trace.traces import Trace
 
@@ -35,14 +34,8 @@ class Trial(Record):
         """One failed check settles a trial, whatever else could not be scored."""
         outcomes = {score.outcome for score in scores if not score.advice}
         outcome: Outcome = "fail" if "fail" in outcomes else "unscored" if "unscored" in outcomes else "pass"
-        return cls(
-            case=request.case,
-            side=request.side,
-            trial=request.trial,
-            outcome=outcome,
-            scores=scores,
-            trace=trace,
-        )
+        case, side, number, _ = request
+        return cls(case=case, side=side, trial=number, outcome=outcome, scores=scores, trace=trace)
 
     @property
     def problem(self) -> Score | None:

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from gate.trace.returned import read_returned
+from gate.trace.replayed import read_returned
 from tests.fakes.project import ORDER_CASE, says
 
 TURNS = says("talk", "one two", input=None, turns=[{"input": "one"}, {"input": "two"}])

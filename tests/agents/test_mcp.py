@@ -13,6 +13,7 @@ import pytest
 
 from gate.agents.mcp import ServerDown, connect, list_tools
 from gate.dataset.tools import McpServer, Response
+from gate.trace.reader import read_messages
 from tests.fakes.ollama import Raw, call, order_model
 from tests.fakes.project import says
 
@@ -40,6 +41,13 @@ def server_file(project):
 def alive(project):
     pids = [int(pid) for pid in (project.root / "pids").read_text().split()]
     return [p.pid for p in psutil.process_iter(["status"]) if p.pid in pids and p.info["status"] != "zombie"]
+
+
+def test_a_fake_for_a_tool_that_no_server_has_stops_the_run(project, ollama):
+    project.write("gate.toml", BUILTIN + STDIO + '[[fakes]]\ntool = "get_order_state"\nresult = "frozen"')
+    ran = project.run()
+    assert (ran.code, ollama.requests) == (2, [])
+    assert "did you mean 'get_order_status'" in ran.stderr
 
 
 def asks_for_its_input(body):
@@ -210,6 +218,13 @@ def test_a_server_without_tools_is_not_down(tmp_path):
 def test_each_kind_of_content_reaches_the_model(tmp_path, part, text):
     result = {"content": [{"type": "text", "text": "See:"}, part]}
     assert answer(scripted(tmp_path), tmp_path, result=result) == Response(result=f"See:\n{text}")
+
+
+def test_an_image_stays_an_image(tmp_path):
+    result = {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]}
+    given = answer(scripted(tmp_path), tmp_path, result=result).result
+    [message] = read_messages([{"role": "tool", "content": given}])
+    assert message.media == ["data:image/png;base64,AAAA"]
 
 
 def test_an_empty_structured_result_is_still_a_result(tmp_path):

@@ -13,7 +13,7 @@ import pytest
 import gate
 from gate import current_run, fake, feedback, tool, traced
 from gate.trace.files import read_traces
-from gate.trace.histories import earlier_input
+from gate.trace.native import earlier_input
 from tests.fakes.project import AGENT
 
 

@@ -13,8 +13,8 @@ from gate.masking import Secrets
 from gate.production.record.loops import leads_to
 from gate.production.record.turns import MAX_HELD, Turns
 from gate.trace.files import read_traces
-from gate.trace.histories import earlier_input
 from gate.trace.messages import Call, Message
+from gate.trace.native import earlier_input
 from gate.trace.traces import ModelCall
 from tests.fakes.ollama import FakeOllama, Raw, call
 

@@ -138,7 +138,8 @@ def native(body, text, calls):
 
 
 def generated(body, text, calls):
-    return {"model": body["model"], "response": text, "done": True, "prompt_eval_count": 20, "eval_count": 5}
+    end = {"done": True, "done_reason": "stop", "prompt_eval_count": 20, "eval_count": 5}
+    return {"model": body["model"], "response": text, "tool_calls": calls, **end}
 
 
 def openai(body, text, calls):

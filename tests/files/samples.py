@@ -4,8 +4,8 @@ import json
 
 from gate.dataset.config import MAX_CONFIG, parse_settings, with_files
 from gate.dataset.file import load_dataset, parse_dataset
+from gate.dataset.importing.command import convert
 from gate.dataset.importing.conversion import Choices, Files
-from gate.dataset.importing.convert import convert
 from gate.dataset.labels import load_labels
 from gate.dataset.settings import Settings
 from gate.errors import BadInput

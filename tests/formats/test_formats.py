@@ -10,7 +10,7 @@ from gate.dataset.file import load_dataset
 from gate.dataset.labels import load_labels
 from gate.scoring.stored import StoredRun
 from gate.trace.files import read_traces
-from gate.trace.histories import earlier_input
+from gate.trace.native import earlier_input
 
 VERSIONS = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdecimal())
 

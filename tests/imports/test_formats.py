@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.dataset.importing.command import convert as convert_file
 from gate.dataset.importing.conversion import Choices
-from gate.dataset.importing.convert import convert as convert_file
 from gate.errors import BadInput
 
 CLEAN = "question,answer\nCapital of France?,Paris\n"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from gate.dataset.importing.command import convert
 from gate.dataset.importing.conversion import Choices, Files
-from gate.dataset.importing.convert import convert
 from gate.errors import BadInput
 
 DATA = Path(__file__).parents[2] / ".." / "shared" / "data"

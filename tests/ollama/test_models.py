@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from gate.errors import BadInput, Outage
+from gate.ollama.address import Server
 from gate.ollama.models import find_model, ready_model
-from gate.ollama.records import Server
 from gate.verdict.results import Model
 from tests.fakes.ollama import FakeOllama, Handler, Raw
 
@@ -102,7 +102,7 @@ def other_gate(store, tmp_path):
     """Readies a model in a process of its own, which then waits for its stdin to close."""
     script = """
 import pathlib, sys
-from gate.ollama.records import Server
+from gate.ollama.address import Server
 from gate.ollama.models import ready_model
 server, root = Server(url=sys.argv[1], version=""), pathlib.Path.cwd()
 model = ready_model(server, sys.argv[2], root / "home", root)

@@ -7,11 +7,11 @@ import sys
 import pytest
 
 from gate.errors import BadInput
+from gate.ollama.address import Server
 from gate.ollama.blobs import discard_blobs
 from gate.ollama.convert import importable
 from gate.ollama.install import OLLAMA_VERSION
 from gate.ollama.models import find_model, ready_model
-from gate.ollama.records import Server
 from gate.ollama.weights import Weights
 from gate.proxy.cache import Answer
 from gate.proxy.faults import Fault, Runaway, is_too_long, read_answer

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from gate.ollama.records import Server
+from gate.ollama.address import Server
 from gate.proxy import upstream
 from gate.proxy.cache import Answer
 from gate.proxy.faults import Fault, Runaway, read_answer

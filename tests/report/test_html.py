@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gate.checks.scores import Score
+from gate.checks.findings import Score
 from gate.report.html import html
 from gate.trace.traces import Exchange, ToolCall, Trace
 from gate.verdict.results import Result

@@ -10,8 +10,7 @@ from gate.production.record.turns import TraceLog, Turns
 from gate.trace.dialects import DIALECTS
 from gate.trace.files import read_traces
 from gate.trace.prompts import shortened
-from gate.trace.replayed import Played, Watched, replayed_trace
-from gate.trace.returned import read_returned
+from gate.trace.replayed import Played, Watched, read_returned, replayed_trace
 from gate.trace.rounds import Made
 from gate.trace.traces import ToolCall
 from tests.sources.conversations import STYLES, TOOLS

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks.scores import Score
+from gate.checks.findings import Score
 from gate.production.clusters import MOST_CLUSTERS, Clusters, Sample
 from tests.fakes.judge import install
 from tests.fakes.project import ORDER_CASE

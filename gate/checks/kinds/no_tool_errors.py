@@ -15,10 +15,5 @@ class NoToolErrors(EachCallCheck):
     def examine(self, scope: Scope) -> Finding | None:
         calls = scope.calls(self.among)
         failed = (tool_error(call) for call in calls if call.error)
-        return worst(
-            [
-                *failed,
-                scope.unseen(self.among),
-                *(lacks("result", call) for call in calls if call.result is None),
-            ]
-        )
+        unanswered = (lacks("result", call) for call in calls if call.result is None)
+        return worst([*failed, scope.unseen(self.among), *unanswered])

@@ -26,10 +26,8 @@ class Number(AnswerCheck):
         wanted, tolerance = Decimal(str(self.value)), Decimal(str(self.tolerance))
         for number in stated:
             usual = [number.values[self.decimal_mark]] if self.decimal_mark in number.values else []
-            if any(
-                abs(value - wanted) <= tolerance
-                for value in [*(usual or number.values.values()), *number.parts]
-            ):
+            readings = [*(usual or number.values.values()), *number.parts]
+            if any(abs(value - wanted) <= tolerance for value in readings):
                 return None
         found = clip("; ".join(number.text for number in stated[:8])) or "no number"
         reason = f"expected the number {wanted.normalize():f}, but the answer has {found}: {quote(answer)}"

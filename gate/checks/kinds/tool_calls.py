@@ -63,14 +63,9 @@ class ToolCalls(CallCheck):
         doubtful = {at for at, call in enumerate(calls) if self.ignore_errors and call.result is None}
         possible = [[at for at, call in enumerate(calls) if _may_fit(want, call)] for want in self.calls]
         required = set(range(len(calls))) - doubtful if self.closed else set()
-        certain = [
-            [
-                at
-                for at in places
-                if at not in doubtful and (calls[at].args is not None or want.pattern is None)
-            ]
-            for want, places in zip(self.calls, possible, strict=True)
-        ]
+        no_args = {at for at, call in enumerate(calls) if call.args is None}
+        unsure = (doubtful if want.pattern is None else doubtful | no_args for want in self.calls)
+        certain = [[at for at in fits if at not in out] for fits, out in zip(possible, unsure, strict=True)]
         satisfied = _in_any_order if self.order == "any_order" else _in_order
         if satisfied(certain, required | doubtful if self.closed else set(), len(calls)):
             return scope.unseen(self.among, banned=True) if self.closed else None

@@ -67,12 +67,8 @@ def _rows(text: str, name: str, separator: str, strict: bool) -> Iterator[tuple[
         for row in reader:
             if line > MAX_LINES:
                 raise BadInput(f"{name} is longer than the limit of {MAX_LINES:,} rows. Split it.")
-            if (
-                strict
-                and len(row) == 1
-                and row[0].startswith(CONFLICT_MARKERS[0] + " ")
-                and "\n" not in row[0]
-            ):
+            is_marker = len(row) == 1 and row[0].startswith(CONFLICT_MARKERS[0] + " ") and "\n" not in row[0]
+            if strict and is_marker:
                 raise BadInput(f"{name}, row {line}: {CONFLICT}")
             if any(cell.strip() for cell in row):
                 yield line, row

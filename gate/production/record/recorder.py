@@ -10,9 +10,8 @@ from pydantic import ValidationError
 
 from gate.capture.log import survived
 from gate.errors import GateError
-from gate.ollama.address import is_loopback, without_logins
+from gate.ollama.address import Server, is_loopback, without_logins
 from gate.ollama.catalog import Catalog
-from gate.ollama.records import Server
 from gate.production.record.tap import Tap, server_failure
 from gate.production.record.turns import Turns
 from gate.proxy.forwarding import Incoming, as_response, forwarded, new_client, send_on

@@ -9,9 +9,8 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from gate.checks.findings import no_answer
+from gate.checks.findings import Finding, Score, no_answer
 from gate.checks.kinds.judge import Judge
-from gate.checks.scores import Score
 from gate.console import say
 from gate.dataset.cases import Case, Dataset
 from gate.dataset.labels import Exhibit, Label, RubricLabel
@@ -20,12 +19,12 @@ from gate.errors import BadInput
 from gate.proxy.backend import Backend, NotCached
 from gate.proxy.cache import Answer
 from gate.proxy.hosted import read_host
+from gate.scoring.code import Task, tasks_for
 from gate.scoring.judge.chat import JudgeChat
 from gate.scoring.judge.examples import probes
 from gate.scoring.judge.exhibit import NEEDS_CALLS, exhibit
 from gate.scoring.judge.prompt import Ruling, messages
 from gate.scoring.judge.trust import Point, calibrate
-from gate.scoring.tasks import Task, tasks_for
 from gate.text import clip, count
 from gate.trace.gaps import missed_calls
 from gate.trace.traces import Trace
@@ -115,25 +114,14 @@ class ModelJudge:
         mark, name = ruling.mark(calibration.threshold), clip(check.key, 80)
         # The model argues for what it wrote, which a tuned threshold can overturn.
         why = ruling.reasoning if mark == ruling.verdict else "the judge was not sure enough of a pass"
-        return Score(
-            scorer="judge",
-            outcome=mark or "unscored",
-            aspect=check.concerns,
-            category={"pass": None, "fail": "judged_wrong", None: "not_judged"}[mark],
-            reason={
-                "pass": None,
-                "fail": f"fails “{name}”: {clip(why, 500)}",
-                None: f"the judge gave no verdict: {why}",
-            }[mark],
-            signature=f"fails the rubric “{name}”" if mark == "fail" else None,
-            critical=check.critical,
-            turn=task.turn,
-            advice=calibration.standing == "untrusted",
-            rubric=check.key,
-            reasoning=ruling.reasoning,
-            raw=ruling.raw,
-            probability=ruling.probability,
-        )
+        findings = {
+            "fail": Finding(
+                "judged_wrong", f"fails “{name}”: {clip(why, 500)}", f"fails the rubric “{name}”"
+            ),
+            None: Finding("not_judged", f"the judge gave no verdict: {why}", "no verdict", "unscored"),
+        }
+        advice, said = calibration.standing == "untrusted", ruling.model_dump(exclude={"verdict"})
+        return task.score(findings.get(mark), advice=advice, rubric=check.key, **said)
 
     async def _connect(self) -> None:
         if self._chat:
@@ -154,11 +142,8 @@ class ModelJudge:
         else:
             pool = await self._backend.upstream()
             self._chat = JudgeChat(pool, self._model, {})
-            self._identity = self._model.digest and [
-                self._model.digest,
-                pool.server.version,
-                pool.server.settings,
-            ]
+            server = pool.server
+            self._identity = self._model.digest and [self._model.digest, server.version, server.settings]
 
     async def _ruling(self, rubric: str, shown: Exhibit, cached_only: bool = False) -> Ruling:
         """By content: equal runs get equal verdicts, whichever side, case or trial they come from."""

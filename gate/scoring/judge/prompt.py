@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from gate.checks.kinds.judge import RUBRICS
 from gate.dataset.labels import Exhibit, Mark
-from gate.scoring.judge.examples import GENERAL, REFERENCE
+from gate.scoring.judge.examples import examples
 from gate.store.records import Record
 from gate.trace.thinking import split_thinking
 
@@ -58,7 +58,7 @@ def messages(rubric: str, exhibit: Exhibit) -> list[dict[str, str]]:
     comparing = rubric == RUBRICS["reference"]
     render: Callable[[str, Exhibit], str] = _comparison if comparing else _run
     chat = [{"role": "system", "content": _REFERENCE if comparing else _GENERAL}]
-    for example in REFERENCE if comparing else GENERAL:
+    for example in examples("reference" if comparing else "general"):
         reply = json.dumps({"verdict": "yes" if example.meets else "no", "reason": example.reason})
         chat.append({"role": "user", "content": render(example.rubric, example.exhibit)})
         chat.append({"role": "assistant", "content": reply})

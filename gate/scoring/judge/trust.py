@@ -132,8 +132,6 @@ def _standing(found: Agreement, fooled: bool) -> tuple[Standing, str]:
     measured = f"kappa {found.kappa:.2f} ({low:.2f} to {high:.2f}) on {found.count} labels"
     if high < KAPPA_NEEDED:
         return "untrusted", measured
-    return (
-        ("trusted", measured)
-        if low >= KAPPA_NEEDED
-        else ("not yet calibrated", f"{measured} does not settle it")
-    )
+    if low < KAPPA_NEEDED:
+        return "not yet calibrated", f"{measured} does not settle it"
+    return "trusted", measured

@@ -1,11 +1,10 @@
 """The APIs that the proxy can read, by the path that they are posted to."""
 
 from gate.trace.dialects.anthropic import Messages
-from gate.trace.dialects.base import Dialect
+from gate.trace.dialects.base import Dialect, Unsampled
 from gate.trace.dialects.native import Chat, Generate
 from gate.trace.dialects.openai import ChatCompletions, Completions
 from gate.trace.dialects.responses import Responses
-from gate.trace.dialects.unsampled import Unsampled
 
 DIALECTS: dict[str, Dialect] = {
     "/api/chat": Chat(),

@@ -45,9 +45,8 @@ def _merge(events: list[Body]) -> Body:
                 block = blocks[event["index"]]
                 for key, field in (("text", "text"), ("thinking", "thinking"), ("partial_json", "input")):
                     if delta.get(key):
-                        block[field] = (block[field] if isinstance(block.get(field), str) else "") + delta[
-                            key
-                        ]
+                        so_far = block[field] if isinstance(block.get(field), str) else ""
+                        block[field] = so_far + delta[key]
             case "message_delta":
                 reply["stop_reason"] = delta.get("stop_reason")
                 reply["usage"] |= {k: v for k, v in (event.get("usage") or {}).items() if v is not None}

@@ -139,3 +139,15 @@ def _chunks(data: bytes) -> list[Body]:
             return [load_json(line) for line in data.splitlines() if line.strip()]
     payloads = [line[5:].strip() for line in data.splitlines() if line.startswith(b"data:")]
     return [load_json(payload) for payload in payloads if payload and payload != b"[DONE]"]
+
+
+class Unsampled(Dialect):
+    chats = False
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def read_chunks(self, chunks: list[Body]) -> Reply:
+        if self._field not in chunks[0]:
+            raise BrokenReply(f"the reply holds no {self._field}")
+        return Reply(Message(role="assistant"))

@@ -27,9 +27,8 @@ class ChatCompletions(Dialect):
         others = [
             reply_of([c.get("message") or c.get("delta") or {"content": ""}]) for c in every if c.get("index")
         ]
-        unread = [{"type": "a call in another choice"}] * any(
-            other.calls or other.unknown for other in others
-        )
+        has_calls = any(other.calls or other.unknown for other in others)
+        unread = [{"type": "a call in another choice"}] if has_calls else []
         return Reply(
             reply_of([message, *unread]),
             finish=finish,

@@ -1,16 +1,19 @@
 """Puts the spans of one trace together."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 
 from gate.trace.builder import build_trace, limit_calls
 from gate.trace.feedback import span_feedback
-from gate.trace.spans import conventions
+from gate.trace.fields import first, text
+from gate.trace.spans import content, conventions
 from gate.trace.spans.dialogue import turns_of
 from gate.trace.spans.envelopes import Span
 from gate.trace.spans.layers import C, Recorded, once, recover_calls, same_model_call, same_tool_call
-from gate.trace.spans.tree import Tree
 from gate.trace.traces import Failure, ModelCall, Trace
 
+MAX_DEPTH = 200
 _BLIND = (
     "the spans record neither tool calls nor every reply. Let the instrumentation capture message content"
 )
@@ -18,6 +21,42 @@ _DROPPED = (
     "the exporter dropped some of a model call's attributes or events. Raise "
     "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT and OTEL_SPAN_EVENT_COUNT_LIMIT"
 )
+
+
+class Tree:
+    def __init__(self, parts: list[Span]) -> None:
+        self._by_id = {span.id: span for span in parts if span.name is not None}
+        # An exporter that retries sends a record twice.
+        logs = {(part.id, repr(part.events)): part for part in parts if part.name is None}
+        for log in sorted(logs.values(), key=lambda log: log.events[0].at):
+            if owner := self._by_id.get(log.id):
+                owner.events += log.events
+        self.spans = sorted(self._by_id.values(), key=lambda span: (span.start, -span.end, self._depth(span)))
+        for span in self.spans:
+            content.gather(span)
+        self._kinds = {span.id: conventions.kind(span) for span in self.spans}
+
+    def of(self, *kinds: str) -> list[Span]:
+        return [span for span in self.spans if self._kinds[span.id] in kinds]
+
+    def above(self, span: Span) -> Iterator[Span]:
+        seen = {span.id}
+        while span.parent in self._by_id and span.parent not in seen:
+            seen.add(span.parent)
+            yield (span := self._by_id[span.parent])
+
+    def within(self, span: Span, *kinds: str) -> Span | None:
+        return next((outer for outer in self.above(span) if self._kinds[outer.id] in kinds), None)
+
+    def find(self, *keys: str) -> str | None:
+        found = (first(span.attributes, *keys) for span in self.spans)
+        return text(next((value for value in found if value not in (None, "")), None))
+
+    def _depth(self, span: Span) -> int:
+        depth = sum(1 for _ in islice(self.above(span), MAX_DEPTH + 1))
+        if depth > MAX_DEPTH:
+            raise ValueError(f"its spans are nested more than {MAX_DEPTH} deep. Check their parent ids.")
+        return depth
 
 
 def assemble(parts: list[Span]) -> Trace | None:
