@@ -53,16 +53,16 @@ def test_the_demo_is_green_then_free_then_red(tmp_path):
     assert red["cases"][0]["passed"] == 0
 
 
-def test_from_an_empty_cache_to_a_reply(tmp_path, monkeypatch):
-    home, said = tmp_path / "home", []
+def test_from_an_empty_cache_to_a_reply(tmp_path, monkeypatch, capsys):
+    home = tmp_path / "home"
     spec = "tiny=hf.co/HuggingFaceTB/SmolLM2-135M-Instruct"
     monkeypatch.setenv("OLLAMA_MODELS", str(home / "models"))
-    with ollama_server(None, home, said.append) as server:
-        model = ready_model(server, spec, home, tmp_path, said.append)
+    with ollama_server(None, home) as server:
+        model = ready_model(server, spec, home, tmp_path)
         assert "tools" in model.capabilities
-        said.clear()
-        assert ready_model(server, spec, home, tmp_path, said.append) == model
-        assert said == []
+        assert capsys.readouterr().err
+        assert ready_model(server, spec, home, tmp_path) == model
+        assert capsys.readouterr().err == ""
 
         # Only the quantised weights are kept.
         [weights] = [path for path in home.glob("models/blobs/*") if path.stat().st_size > 100_000]
@@ -70,7 +70,7 @@ def test_from_an_empty_cache_to_a_reply(tmp_path, monkeypatch):
 
         (tmp_path / "tuned.gguf").symlink_to(weights)
         (tmp_path / "Modelfile").write_text("PARAMETER temperature 0\nPARAMETER num_predict 12\n")
-        tuned = ready_model(server, "tuned.gguf", home, tmp_path, said.append)
+        tuned = ready_model(server, "tuned.gguf", home, tmp_path)
         assert "tools" in tuned.capabilities
         question = [{"role": "user", "content": "What is the capital of France?"}]
         body = {"model": tuned.name, "messages": question, "stream": False}
