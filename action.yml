@@ -82,6 +82,9 @@ outputs:
   failing:
     description: How many cases are below their floor.
     value: ${{ steps.gate.outputs.failing }}
+  known:
+    description: How many cases fail on the base too, and are no worse.
+    value: ${{ steps.gate.outputs.known }}
   flaky:
     description: How many cases are flaky.
     value: ${{ steps.gate.outputs.flaky }}
@@ -160,6 +163,13 @@ runs:
         path: ${{ steps.plan.outputs.replies-path }}
         key: ${{ steps.plan.outputs.replies-key }}
         restore-keys: ${{ steps.plan.outputs.replies-prefixes }}
+    - name: Restore the base's packages
+      if: steps.plan.outputs.base-key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.base-path }}
+        key: ${{ steps.plan.outputs.base-key }}
+        restore-keys: ${{ steps.plan.outputs.base-prefixes }}
     - name: Download the shards
       if: inputs.mode == 'merge'
       # The gate reports a shard that is missing.
@@ -202,6 +212,12 @@ runs:
       with:
         path: ${{ steps.plan.outputs.replies-path }}
         key: ${{ steps.gate.outputs.replies-key }}
+    - name: Save the base's packages
+      if: always() && steps.gate.outputs.base-key != ''
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.base-path }}
+        key: ${{ steps.gate.outputs.base-key }}
     - name: Save the models
       if: always() && steps.gate.outputs.models-key != ''
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

@@ -77,7 +77,7 @@ def prepare() -> None:
         os.environ["HOME"] = tempfile.mkdtemp(prefix="home-")
     # The action names the folder, because it sets up in one container and runs in another.
     folder = os.environ.pop("GATE_SETUP_DIR", "")
-    if command := os.environ.pop("GATE_SETUP", "").strip():
+    if command := os.environ.get("GATE_SETUP", "").strip():
         folder = folder or f"/cache/setups/{setup_key(command, sys.version)}"
         set_up(Path(folder), command, sys.executable)
     if folder:

@@ -12,7 +12,7 @@ R = TypeVar("R", bound=BaseModel)
 
 MASK = "***"
 _SECRET_NAME = re.compile(
-    r"(^|_)(\w*TOKEN|\w*SECRET|PASS(WORD|WD|PHRASE)?|PAT|(API|ACCESS|PRIVATE)?KEY|CREDENTIALS?|AUTH\w*|HEADERS|COOKIE|"
+    r"(^|_)(\w*TOKEN|\w*SECRET|PASS(WORD|WD|PHRASE)?|PAT|(API|ACCESS|PRIVATE)?KEY|CREDENTIALS?|AUTH(ORI[SZ]ATION)?|HEADERS|COOKIE|"
     r"CONNECTION_?STRING)($|_)",
     re.IGNORECASE,
 )
@@ -21,6 +21,12 @@ _ABOUT_A_SECRET = re.compile(
     r"_(FILE|PATH|DIR|SOCK|URL|NAME|USER|EMAIL|DATE|TYPE|COUNT|LIMIT)$|^GIT_CONFIG_KEY", re.I
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+# A key is known by its form too, whatever its variable is called.
+_KEY = re.compile(r"\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AIza)[\w-]{20,}")
+_WORD = re.compile(r"[A-Za-z][a-z]{7,13}|[A-Z]{8,14}")
+_BEFORE_A_PASSWORD = (
+    r"(://[^/\s:@]*:|Bearer |(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key)\W{0,3}(?:[:=]|is\b)\W{0,3})"
+)
 # Anything shorter is a placeholder, and masking it would eat ordinary words.
 _SHORTEST = 8
 # Fields that hold the gate's own words, which stay even where someone's password is "regression".
@@ -28,24 +34,35 @@ _OURS = {"verdict", "status", "outcome", "category", "case", "scorer", "role"}
 
 
 class Secrets:
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        values = set()
-        for name, value in environ.items():
-            values.update(_PASSWORD_IN_URL.findall(value))
+    def __init__(self, *environments: Mapping[str, str]) -> None:
+        values: set[str] = set()
+        for name, value in (pair for environ in environments for pair in environ.items()):
+            values.update(_PASSWORD_IN_URL.findall(value), _KEY.findall(value))
             if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name):
                 lines = value.strip().splitlines()
                 values.update((value.strip(), *lines, *(line.rpartition(" ")[2] for line in lines)))
+        # An ordinary word is a secret only where it stands as one.
+        words = {value for value in values if _WORD.fullmatch(value)}
+        self._as_password = re.compile(
+            _BEFORE_A_PASSWORD + f"({'|'.join(sorted(words)) or '(?!)'})(?![A-Za-z])"
+        )
+        self._words = words
         spellings = {
-            form for value in values for form in (value, json.dumps(value)[1:-1], quote(value, safe=""))
+            form for each in values - words for form in (each, json.dumps(each)[1:-1], quote(each, safe=""))
         }
         self._values = sorted((form for form in spellings if len(form) >= _SHORTEST), key=len, reverse=True)
         ends = {end for value in self._values for end in (value[:_SHORTEST], value[-_SHORTEST:])}
-        self._ends = ends | {json.dumps(end, ensure_ascii=False)[1:-1] for end in ends}
+        self._ends = words | ends | {json.dumps(end, ensure_ascii=False)[1:-1] for end in ends}
 
     def within(self, text: str) -> bool:
-        return any(value in text for value in self._values)
+        return any(value in text for value in self._values) or self._hide_words(text) != text
+
+    def _hide_words(self, text: str) -> str:
+        has_one = any(word in text for word in self._words)
+        return self._as_password.sub(rf"\1{MASK}", text) if has_one else text
 
     def mask(self, text: str) -> str:
+        text = self._hide_words(text)
         for value in self._values:
             text = text.replace(value, MASK)
         for value in self._values:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Set
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -13,6 +12,7 @@ from gate.agents.base import Agent, Ending, by_deadline, failed
 from gate.agents.dialogue import Dialogue
 from gate.agents.fakes import Fakes, FakeUnused, NoFixture
 from gate.agents.mcp import Connection, ServerDown, connect, list_tools
+from gate.agents.workspace import Workspace
 from gate.dataset.cases import Case
 from gate.dataset.settings import Builtin, Conversation, Settings
 from gate.dataset.tools import McpServer, Response, ToolSpec
@@ -31,20 +31,22 @@ class Toolbox:
     """The tools of one side. Its lanes share it, so that the servers are asked for them once."""
 
     settings: Settings
-    root: Path
     # Each with the server that runs it, unless it is a fake.
     tools: dict[str, tuple[ToolSpec, McpServer | None]] | None = None
     _listing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def fill(self, env: dict[str, str]) -> None:
+    async def fill(self, copy: Workspace, env: dict[str, str]) -> None:
         async with self._listing:
             if self.tools is None:
                 faked = {tool.name: (tool, None) for tool in self.settings.tools}
-                self.tools = {**(faked or await list_tools(self.settings.mcp, self.root, env))}
+                self.tools = {**(faked or await list_tools(self.settings.mcp, copy.root, env, copy.redirect))}
 
 
 class BuiltinAgent(Agent):
-    def __init__(self, toolbox: Toolbox, model: str | None, proxy: str, env: dict[str, str]) -> None:
+    def __init__(
+        self, toolbox: Toolbox, model: str | None, proxy: str, env: dict[str, str], copy: Workspace
+    ) -> None:
+        self._copy = copy
         self._toolbox, self._model, self._env = toolbox, model, env
         self._settings = toolbox.settings
         self._spec = self._settings.builtin or Builtin()
@@ -57,7 +59,7 @@ class BuiltinAgent(Agent):
         return self._toolbox.tools is not None
 
     async def start(self) -> None:
-        await self._toolbox.fill(self._env)
+        await self._toolbox.fill(self._copy, self._env)
 
     def style(self, case: Case) -> Conversation | None:
         return "messages"
@@ -81,7 +83,7 @@ class BuiltinAgent(Agent):
             # Starting and stopping a server is not the agent's time.
             async with AsyncExitStack() as stopping, AsyncExitStack() as stack:
                 http = await stack.enter_async_context(aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()))
-                tools = _Tools(self._toolbox, fakes, env, session, stack)
+                tools = _Tools(self._toolbox, self._copy, fakes, env, session, stack)
                 while dialogue.more and not ending.error:
                     ending = await self._turn(http, dialogue, tools)
                 stopping.enter_context(session.paused())
@@ -161,6 +163,7 @@ class _Tools:
     """One trial's tools. It gets servers of its own, each started when it is first called."""
 
     toolbox: Toolbox
+    copy: Workspace
     fakes: Fakes
     env: dict[str, str]
     session: Session
@@ -178,6 +181,6 @@ class _Tools:
             return self.fakes.answer(call.name, call.args)
         if id(server) not in self.connections:
             with self.session.paused():
-                connecting = connect(server, self.toolbox.root, self.env)
+                connecting = connect(server, self.copy.root, self.env, self.copy.redirect)
                 self.connections[id(server)] = await self.stack.enter_async_context(connecting)
         return await self.connections[id(server)].call(call.name, call.args)

@@ -1,6 +1,7 @@
 """Finds the Python that the user's code runs in."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -56,3 +57,12 @@ def with_python(env: dict[str, str], named: str | None) -> dict[str, str]:
     if not named:
         return env
     return {**env, "PATH": f"{Path(find_python(named)).parent}{os.pathsep}{env.get('PATH', os.defpath)}"}
+
+
+def managed_environment(command: str) -> dict[str, str]:
+    """Poetry and Pipenv find a project's environment by the project's path, which a trial's copy lacks."""
+    for tool, question in (("poetry", ["env", "info", "--path"]), ("pipenv", ["--venv"])):
+        if re.search(rf"\b{tool} run\b", command) and shutil.which(tool):
+            said = subprocess.run([tool, *question], input="", capture_output=True, text=True).stdout.strip()
+            return {"VIRTUAL_ENV": said} if said else {}
+    return {}

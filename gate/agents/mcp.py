@@ -6,7 +6,7 @@ import os
 import signal
 import tempfile
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -21,6 +21,8 @@ from gate.text import as_text, clip, last_error
 if TYPE_CHECKING:
     from mcp import types
 
+# Leads the paths in a command to the copy of the repository that it runs in.
+Redirect = Callable[[str], str]
 # `npx` and `uvx` download a server before they start it.
 _START_SECONDS = 120
 _MOST_PAGES = 1000
@@ -115,8 +117,11 @@ class Connection:
 
 
 @asynccontextmanager
-async def connect(server: McpServer, root: Path, env: Mapping[str, str]) -> AsyncIterator[Connection]:
+async def connect(
+    server: McpServer, root: Path, env: Mapping[str, str], redirect: Redirect = str
+) -> AsyncIterator[Connection]:
     """Whatever goes wrong with the server, at any time, comes out as `ServerDown`."""
+    server = server.model_copy(update={"command": server.command and redirect(server.command)})
     if find_spec("mcp") is None:
         raise BadInput("MCP servers need the SDK. Install it beside the gate: pip install 'mcp>=2.4,<3'")
     # The SDK logs a traceback for what is reported here in a sentence.
@@ -143,11 +148,11 @@ async def connect(server: McpServer, root: Path, env: Mapping[str, str]) -> Asyn
 
 
 async def list_tools(
-    servers: list[McpServer], root: Path, env: Mapping[str, str]
+    servers: list[McpServer], root: Path, env: Mapping[str, str], redirect: Redirect = str
 ) -> dict[str, tuple[ToolSpec, McpServer]]:
     found: dict[str, tuple[ToolSpec, McpServer]] = {}
     for server in servers:
-        async with connect(server, root, env) as connection:
+        async with connect(server, root, env, redirect) as connection:
             tools = await connection.tools()
         for tool in tools:
             if tool.name in found:

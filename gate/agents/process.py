@@ -5,6 +5,7 @@ import signal
 from collections.abc import Set
 from difflib import get_close_matches
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from gate.agents.base import Agent, Ending, failed, in_time, timed_out
@@ -27,7 +28,7 @@ _NOT_RUN = (126, 127)
 
 
 class ProcessAgent(Agent):
-    def __init__(self, settings: Settings, launch: Launch, env: dict[str, str]) -> None:
+    def __init__(self, settings: Settings, launch: Launch, env: dict[str, str], folder: Path) -> None:
         self._settings = settings
         self._launch = launch
         self._endpoint = TrialEndpoint()
@@ -35,7 +36,7 @@ class ProcessAgent(Agent):
             "GATE_FAKES_URL": f"{self._endpoint.url}/fake",
             "GATE_TURN_URL": f"{self._endpoint.url}/turn",
         }
-        self._worker = Worker(launch, env | addresses)
+        self._worker = Worker(launch, env | addresses, folder, settings.agent)
         self._signature = Signature({})
 
     @property

@@ -52,9 +52,12 @@ def _advice(error: str, python: str) -> str:
 
 
 class Worker:
-    def __init__(self, launch: Launch, env: dict[str, str]) -> None:
-        self._launch = launch
-        self._env = env
+    def __init__(
+        self, launch: Launch, env: dict[str, str], folder: Path | None = None, preload: str | None = None
+    ) -> None:
+        """`folder` and `preload` are for a worker that runs in a copy of the launch's folder."""
+        self._launch, self._folder = launch, folder or launch.root
+        self._env, self._preload = env, preload or launch.preload
         self._process: asyncio.subprocess.Process | None = None
         self._leaving: asyncio.subprocess.Process | None = None
         self._log = b""
@@ -65,7 +68,7 @@ class Worker:
 
     async def start(self) -> None:
         launch = self._launch
-        preload = launch.preload if launch.forkable or launch.signature is None else None
+        preload = self._preload if launch.forkable or launch.signature is None else None
         message = await self._spawn(preload)
         launch.signature = message.get("signature", launch.signature)
         launch.faked.update(message.get("faked", ()))
@@ -73,6 +76,13 @@ class Worker:
             self._launch.forkable = False
             await self.close()
             message = await self._spawn(None)
+        elif libraries := message.get("libraries"):
+            # Each trial imports the agent itself, and finds what is slow to import already there.
+            await self.close()
+            self._env = message["env"]
+            await self._spawn(None)
+            self._writer.write(json.dumps({"libraries": libraries}).encode() + b"\n")
+            message = await self._receive()
         if not message.get("ready"):
             await self.close()
             detail = message.get("traceback") or f"It exited.\n{self._log.decode(errors='replace')}"
@@ -115,7 +125,7 @@ class Worker:
         with theirs:
             self._process = await asyncio.create_subprocess_exec(
                 *(self._launch.python, program.__file__, str(theirs.fileno()), preload or ""),
-                cwd=self._launch.root,
+                cwd=self._folder,
                 env=self._env,
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,

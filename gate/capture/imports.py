@@ -40,6 +40,9 @@ class LateImports:
             names = os.read(self._read, 1 << 20).decode(errors="replace").split(" ")[:-1]
         except BlockingIOError:
             return False
+        return self.take(names)
+
+    def take(self, names: list[str]) -> bool:
         fresh = [name for name in names if name not in self._tried]
         self._tried.update(fresh)
         for name in fresh:

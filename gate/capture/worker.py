@@ -44,6 +44,8 @@ def _sibling(name: str) -> Any:
 
 
 _calls, _fakes, _watch = _sibling("calls"), _sibling("fakes"), _sibling("watch").Watch()
+_freshness = _sibling("freshness")
+_import = _freshness.Import()
 
 
 class _GateFinder:
@@ -91,11 +93,13 @@ def describe(error: BaseException) -> dict[str, str]:
 
 
 def _run_function(job: dict[str, Any], answer: int) -> None:
-    # Python reseeds `random` in a forked child. NumPy does not, and every trial would draw the same.
-    if "numpy.random" in sys.modules:
-        sys.modules["numpy.random"].seed()
+    _import.reseed()
     try:
+        if "folder" in job:
+            _freshness.relocate(str(Path.cwd()), job["folder"])
         function = load(job["function"]) if "function" in job else _calls.line_by_line(job["command"])
+        if "folder" in job:
+            os.chdir(job["folder"])
         _watch.install("function" in job)
         value = _calls.converse(function, job, _fakes.post)
         text = json.dumps({"value": value, "watched": _watch.report()}, default=_calls.plain)
@@ -157,8 +161,11 @@ class Worker:
         gc.set_threshold(20_000)
         self.send({"ready": True, **about})
         for line in self.channel.makefile("rb"):
-            if line.strip():
-                self.send(self.trial(json.loads(line)))
+            if line.strip() and "libraries" in (job := json.loads(line)):
+                self.imports.take(job["libraries"])
+                self.send({"ready": True})
+            elif line.strip():
+                self.send(self.trial(job))
                 if self.imports.load():
                     gc.freeze()
 
@@ -253,16 +260,6 @@ class _Output:
         return {"answer": answer, "log": self.log.decode(errors="replace"), "flooded": self.flooded}
 
 
-def _moved(entry: str) -> str:
-    """For the base: an editable install puts folders of the head on the path."""
-    head, base = json.loads(os.environ.get("GATE_MOVED", '["", ""]'))
-    path = Path(entry).resolve()
-    if not head or not path.is_relative_to(head):
-        return entry
-    moved = Path(base) / path.relative_to(head)
-    return str(moved) if moved.exists() else entry
-
-
 def _leave(*_: object) -> NoReturn:
     raise SystemExit(1)
 
@@ -273,17 +270,21 @@ def main(descriptor: str, preload: str = "") -> None:
     signal.signal(signal.SIGTERM, _leave)
     worker = Worker(socket.socket(fileno=int(descriptor)))
     worker.channel.set_inheritable(False)
-    sys.path[:] = [str(Path.cwd()), *map(_moved, sys.path)]
+    sys.path[:] = [str(Path.cwd()), *sys.path]
     sys.argv = [preload]
     sys.meta_path.append(_GateFinder)
     about = {}
     try:
         if preload:
-            about["signature"] = _calls.signature(load(preload))
+            with _import.watched():
+                about["signature"] = _calls.signature(load(preload))
             about["faked"] = os.environ.get("GATE_FAKED", "").splitlines()
             # Threads do not survive a fork, and child processes would be shared by every trial.
             if threading.active_count() > 1 or _have_children():
                 worker.send({"unforkable": True, **about})
+                return
+            if _import.is_personal:
+                worker.send({"libraries": _freshness.libraries(), "env": dict(os.environ), **about})
                 return
         worker.serve(about)
     except BaseException as error:

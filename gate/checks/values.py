@@ -31,6 +31,13 @@ def search(pattern: str, text: str) -> str | None:
     return repr(found[0]) if found else None
 
 
+def substitute(pattern: str, mark: str, text: str, found: set[str]) -> str:
+    """The text with the mark in place of each match. The matches go into `found`."""
+    matches = [each[0] for each in _compiled(pattern).finditer(text, timeout=REGEX_SECONDS)]
+    found.update(filter(None, matches))
+    return str(_compiled(pattern).sub(mark, text, timeout=REGEX_SECONDS)) if matches else text
+
+
 def validate_regex(pattern: str) -> None:
     import regex
 

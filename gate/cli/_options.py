@@ -46,6 +46,7 @@ dataset = setting("--dataset", "FILE", "The cases. [default: regression-dataset.
 allow_weakening = setting(
     "--allow-weakening", None, "Let deletions, waivers and looser policy count at once."
 )
+accept_cases = setting("--accept-cases", None, "Let supersessions, retirements and waivers count at once.")
 labels = setting("--labels", "FILE", "People's verdicts. [default: regression-labels.jsonl]")
 judge_model = setting("--judge-model", "NAME", "The model behind judge checks.")
 judge_url = setting(

@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from gate.cli._options import (
+    accept_cases,
     allow_weakening,
     dataset,
     given,
@@ -23,8 +24,12 @@ from gate.cli._options import (
 @setting("--proxy-port", "PORT", "Listen here, so that a service pointed at this port is traced.")
 @setting("--conversation", "messages|text|state", "What the agent is given at each turn. [default: inferred]")
 @setting("--python", "PATH", "The interpreter or virtual environment of the agent and of your scorers.")
+@setting("--setup", "CMD", "Installs the agent's dependencies. Run for a base that has other ones.")
 @setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
 @model_server
+@setting(
+    "--varies", "REGEX", "Text in a request that is no change, such as an id. Repeatable.", multiple=True
+)
 @judge_model
 @judge_url
 @labels
@@ -39,6 +44,7 @@ from gate.cli._options import (
 )
 @setting("--base", "REF", "Compare with this git revision. Automatic on a pull request.")
 @setting("--baseline", "DIR", "Compare with the run stored in this folder.")
+@accept_cases
 @allow_weakening
 @setting("--shard", "I/N", "Run the I-th of N parts, for `gate merge` to join.")
 @setting("--time-budget", "SECONDS", "Stop after this long. What is still open is undecided.")

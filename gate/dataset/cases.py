@@ -74,8 +74,17 @@ class Case(Line):
     supersedes: Id | None = Field(None, description="The case that this one replaces.")
 
     @property
+    def target(self) -> str | None:
+        """The case that this record amends, as for a retirement or a waiver."""
+        return self.supersedes
+
+    @property
     def all_checks(self) -> list[Check]:
         return [*self.checks, *(check for turn in self.turns for check in turn.checks)]
+
+    @property
+    def has_functions(self) -> bool:
+        return any(check.scorer == "python" for check in self.all_checks)
 
     @property
     def timed(self) -> bool:

@@ -20,7 +20,7 @@ from gate.trace.fields import objects, spelt
 CONFIG = Path("gate.toml")
 MAX_CONFIG = 1 << 20
 MAX_NAMED = 32 << 20
-NOT_IN_THE_FILE = {"base", "baseline", "allow_weakening", "shard"}
+NOT_IN_THE_FILE = {"base", "baseline", "allow_weakening", "accept_cases", "shard"}
 _TOOL_KEYS = {key: key for key in ToolSpec.model_fields} | {"input_schema": "parameters"}
 
 

@@ -113,7 +113,7 @@ def _dangling(entries: dict[int, Entry], ids: dict[str, int]) -> Iterator[Proble
     # A suggestion costs a comparison with every id.
     hints = 10
     for line, entry in entries.items():
-        target = entry.supersedes if isinstance(entry, Case) else entry.target
+        target = entry.target
         if target is not None and target not in ids:
             hints -= 1
             yield Problem(line, f"no case has the id {target!r}{suggest(target, ids) if hints >= 0 else ''}")

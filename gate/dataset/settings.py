@@ -4,8 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from gate.checks.values import validate_regex
 from gate.dataset.cases import Rate
 from gate.dataset.tools import Fake, McpServer, ToolSpec, Url
 from gate.store.records import Text, Typed, listed, no_nul
@@ -18,6 +27,11 @@ def _shard(value: Any) -> Any:
     if not (index.isdecimal() and of.isdecimal() and 1 <= int(index) <= int(of) <= 1000):
         raise ValueError("write it as I/N, counting from 1, such as 2/4")
     return int(index), int(of)
+
+
+def _regex(pattern: str) -> str:
+    validate_regex(pattern)
+    return pattern
 
 
 # Seconds or megabytes, within what timers and sizes can hold.
@@ -71,6 +85,7 @@ class Settings(Typed):
     proxy_port: Annotated[int, Field(ge=0, le=65535)] = 0
     conversation: Conversation | None = None
     python: Text | None = None
+    setup: Text | None = None
     timeout: Amount = 600
     jobs: Annotated[int, Field(ge=1, le=256)] = 4
 
@@ -87,6 +102,7 @@ class Settings(Typed):
     cache_dir: Path | None = None
     cache_size: Amount = 500
     no_cache: bool = False
+    varies: Annotated[list[Annotated[Text, AfterValidator(_regex)]], BeforeValidator(listed)] = []
 
     judge_model: Text | None = None
     judge_url: Text | None = None
@@ -101,6 +117,7 @@ class Settings(Typed):
     shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
     time_budget: Amount | None = None
     allow_weakening: bool = False
+    accept_cases: bool = False
 
     out: Path = Path("gate-report")
 

@@ -26,6 +26,7 @@ class Context(Record):
     server_url: str = "https://github.com"
     # In a merge queue, or on the default branch.
     merged: bool = False
+    on_default_branch: bool = False
     pull_request: int | None = None
     head_sha: Sha | None = None
     base_sha: Sha | None = None
@@ -115,6 +116,7 @@ def _context(env: Mapping[str, str], event: _Event) -> Context:
     fields = {
         "server_url": server,
         "merged": bool(event.queued_on) or (env.get("GITHUB_EVENT_NAME") == "push" and on_default),
+        "on_default_branch": on_default,
         "repository": repository,
         "api_url": env.get("GITHUB_API_URL", "").rstrip("/"),
         "pull_request": event.number or (ref and ref[1]),

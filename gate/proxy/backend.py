@@ -6,6 +6,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from gate.dataset.settings import Settings
 from gate.errors import BadInput
@@ -36,6 +39,24 @@ class Served:
     digest: str | None = None
     # In the cache.
     key: str | None = None
+    # Whether a later run can have it too.
+    lasting: bool = False
+    seed: int | None = None
+
+
+class ModelRequest(NamedTuple):
+    path: str
+    body: Body
+    dialect: Dialect
+    # For a request that has none of its own.
+    seed: int = 0
+
+
+class _Keys(NamedTuple):
+    # Without the text that varies, and with it where there is some.
+    steady: str
+    exact: str | None
+    varied: set[str]
 
 
 class Backend:
@@ -47,6 +68,11 @@ class Backend:
         self.catalog = Catalog(settings.ollama_url)
         self.cache = None if settings.no_cache else ReplyCache(settings.cache_dir or home() / "replies")
         self.misses = Misses(self.cache) if self.cache else None
+        # Replies that may not outlive the run are still shared within it, so that base and head get the same.
+        self._scratch = TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True)
+        self._passing = ReplyCache(Path(self._scratch.name))
+        self._fetched: set[str] = set()
+        self._contexts: dict[str, int | None] = {}
         # For the report. It is complete once the backend is closed.
         self.notes: list[str] = []
         self._http = new_client()
@@ -60,7 +86,7 @@ class Backend:
         self._models: dict[tuple[str, Side], Model] = {}
 
     async def aclose(self) -> None:
-        with closing(self.catalog):
+        with closing(self.catalog), self._scratch:
             await self._http.close()
         if self.cache and self.misses:
             self.cache.trim(self._settings.cache_size * 1e6)
@@ -81,51 +107,89 @@ class Backend:
         return self._hosted if self._host.takes(path, headers) else None
 
     async def call(
-        self,
-        path: str,
-        body: Body,
-        dialect: Dialect,
-        session: Session,
-        hosted: Upstream | None,
-        headers: Mapping[str, str],
+        self, request: ModelRequest, session: Session, hosted: Upstream | None, headers: Mapping[str, str]
     ) -> Served:
         """Asks Ollama unless given `hosted`. Only `hosted` ever gets the headers."""
+        path, body, dialect, seed = request
         upstream = hosted or await self.upstream()
         model = None if hosted else await self._model(body, session)
-        if model:
-            body = {**body, "model": model.name}
+        body, digest = ({**body, "model": model.name}, model.digest) if model else (body, None)
+        varied: set[str] = set()
+        steady = session.varying.steady(body, varied)
+        repeatable = not dialect.chats or dialect.is_repeatable(body)
+        if (
+            dialect.chats
+            and repeatable
+            and varied - {session.varying.folder}
+            and session.key[1] > self._settings.runs
+        ):
+            # What varies is this agent's only luck, so each trial that is to confirm a failure has its own.
+            body, repeatable = session.varying.at_another_moment(body, session.key[1]), False
+        session.repeatable &= repeatable
+        # Some hosted APIs refuse a request with a seed.
+        sent, seed_used = (body, None) if hosted else dialect.prepare(body, seed)
 
         async def fetch() -> Served:
             if session.cached_only:
                 raise NotCached
-            answer, reply = await upstream.call(path, body, dialect, headers if hosted else {})
+            answer, reply = await upstream.call(path, sent, dialect, headers if hosted else {})
             return Served(answer, reply, False)
 
-        digest = model.digest if model else None
-        identity = self._host.identity(headers) if hosted and self._host else digest
-        if not (self.cache and identity):
-            return replace(await fetch(), digest=digest)
-        # The trial keeps sampled replies apart even where no seed does. Only chats are sampled.
-        key = cache_key(upstream.server, identity, session.key if dialect.chats else None, path, body)
-        return replace(await self._once(self.cache, key, dialect, fetch), digest=digest, key=key)
+        lasting = self.cache and (self._host.cached if hosted and self._host else digest)
+        identity = self._host.identity(headers) if hosted and self._host else digest or ""
+        identity += await self._context(model, body, dialect) if model and lasting else ""
+        # Only a local model gives the same reply to the same request. Other replies are kept apart by trial.
+        is_same = not dialect.chats or (repeatable and digest)
+        key = partial(cache_key, upstream.server, identity, None if is_same else [*session.key, seed], path)
+        keys = _Keys(key(steady), key(body) if varied else None, varied)
+        served = await self._once(
+            self.cache if self.cache and lasting else self._passing, keys, dialect, session, fetch
+        )
+        return replace(served, digest=digest, key=keys.steady, seed=seed_used, lasting=bool(lasting))
 
     async def _once(
-        self, cache: ReplyCache, key: str, dialect: Dialect, fetch: Callable[[], Awaitable[Served]]
+        self,
+        cache: ReplyCache,
+        keys: _Keys,
+        dialect: Dialect,
+        session: Session,
+        fetch: Callable[[], Awaitable[Served]],
     ) -> Served:
         # Base and head often ask the same thing at the same moment. The second waits for the first.
-        while key in self._flying:
-            await self._flying[key].wait()
-        if (answer := cache.get(key)) and (answer.alone or not self._timed):
-            with suppress(BrokenReply):
-                return Served(answer, dialect.read_reply(answer.body), True)
-        self._flying[key] = asyncio.Event()
+        while keys.steady in self._flying:
+            await self._flying[keys.steady].wait()
+        for key in filter(None, [keys.steady, keys.exact]):
+            is_old = key not in self._fetched
+            if (
+                (answer := cache.get(key))
+                and (answer.alone or not self._timed)
+                and not (is_old and session.retimed)
+            ):
+                with suppress(BrokenReply):
+                    session.has_old_times |= is_old
+                    return Served(answer, dialect.read_reply(answer.body), True)
+        self._flying[keys.steady] = asyncio.Event()
         try:
             served = await fetch()
             if served.reply:
-                cache.put(key, served.answer, served.reply.message.model_dump_json())
+                said = served.reply.message.model_dump_json()
+                # A reply that repeats what varies is wrong for any other value of it.
+                key = keys.exact if keys.exact and any(each in said for each in keys.varied) else keys.steady
+                cache.put(key, served.answer, said)
+                self._fetched.add(key)
             return served
         finally:
-            self._flying.pop(key).set()
+            self._flying.pop(keys.steady).set()
+
+    async def _context(self, model: Model, body: Body, dialect: Dialect) -> str:
+        """Of a server that the gate did not start, only the context's length can be learnt."""
+        pool, options = await self.upstream(), body.get("options")
+        if pool.server.slots or not dialect.chats or (isinstance(options, dict) and options.get("num_ctx")):
+            return ""
+        async with self._lookup:
+            if model.name not in self._contexts:
+                self._contexts[model.name] = await pool.context_of(model.name)
+        return f" {self._contexts[model.name]}" if self._contexts[model.name] else ""
 
     async def _model(self, body: Body, session: Session) -> Model | None:
         name = body.get("model")

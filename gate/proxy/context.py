@@ -1,11 +1,12 @@
 """Keeps Ollama from cutting a conversation to fit the model's context, which it does without a word."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from itertools import takewhile
 
 from gate.ollama.sources import full_name
 from gate.proxy.cache import Answer
-from gate.proxy.faults import Overflow, is_too_long
+from gate.proxy.faults import Fault, Overflow, is_too_long
 from gate.store.decoding import load_json
 from gate.trace.dialects.base import Body, Dialect, Reply, error_text, whole
 from gate.trace.fields import objects
@@ -51,6 +52,15 @@ class ContextGuard:
                 f"the prompt and the reply, {used:,} tokens together, did not fit in the context of "
                 f"{body.get('model')} ({size:,} tokens). {_advice(dialect)}"
             )
+
+    async def usual_size(self, model: str) -> int | None:
+        """The context that the server gives the model. It tells that only of one that is loaded."""
+        with suppress(Fault):
+            if (size := await self._measure({"model": model})) is None and self._lists:
+                await self._ask("/api/generate", {"model": model, "stream": False})
+                size = await self._measure({"model": model})
+            return size
+        return None
 
     async def overflow(self, body: Body, dialect: Dialect) -> Overflow:
         size = await self._measure(body)

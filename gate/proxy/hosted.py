@@ -14,6 +14,7 @@ _SHAPE_OUTPUT = ("anthropic-beta", "anthropic-version", "openai-beta")
 @dataclass(frozen=True)
 class Host:
     server: Server
+    # A hosted model can change behind its name, so only the user can say that its address will do.
     cached: bool
     # Whether the agent's Anthropic client would call this host anyway. If not, its key must not go there.
     anthropic: bool
@@ -22,10 +23,9 @@ class Host:
         from_anthropic_client = path.startswith("/v1/messages") or "anthropic-version" in headers
         return path.startswith("/v1/") and (self.anthropic or not from_anthropic_client)
 
-    def identity(self, headers: Mapping[str, str]) -> str | None:
-        """A hosted model can change behind its name, so only the user can say that its address will do."""
+    def identity(self, headers: Mapping[str, str]) -> str:
         shaping = sorted(f"{k.lower()}: {v}" for k, v in headers.items() if k.lower() in _SHAPE_OUTPUT)
-        return "\n".join([self.server.url, *shaping]) if self.cached else None
+        return "\n".join([self.server.url, *shaping])
 
 
 def read_host(url: str, cached: bool, environ: Mapping[str, str]) -> Host:

@@ -73,7 +73,7 @@ class Misses:
         self.note = self.note or (
             f"The reply cache misses because {clip(change.where, 80)} of the agent's request changes from "
             f"{unit} to {unit} ({quote(change.old, 60)}, then {quote(change.new, 60)}, in case {case})"
-            f"{kind}. Hold it still when GATE_CASE_ID is set, and an unchanged agent costs no model time."
+            f"{kind}. Give a pattern for it as `varies`, and an unchanged agent costs no model time."
         )
 
 

@@ -37,5 +37,8 @@ class Pool:
             finally:
                 self._load[upstream] -= 1
 
+    async def context_of(self, model: str) -> int | None:
+        return await self._working[0].guard.usual_size(model)
+
     async def send(self, method: str, path: str, data: bytes, headers: Mapping[str, str]) -> Answer:
         return await self._working[0].send(method, path, data, headers)

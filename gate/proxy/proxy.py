@@ -5,7 +5,7 @@ import re
 from aiohttp import web
 
 from gate.errors import BadInput
-from gate.proxy.backend import Backend
+from gate.proxy.backend import Backend, ModelRequest
 from gate.proxy.cache import Answer
 from gate.proxy.faults import DENIED, Fault, Runaway, fault_of, read_answer
 from gate.proxy.forwarding import Incoming, as_response
@@ -40,8 +40,9 @@ class Proxy(Listener):
     async def handle(self, request: web.BaseRequest, data: bytes) -> web.Response:
         session = self.session
         try:
-            with session.paused() as start:
-                answer = await self._answer(Incoming(request, data), session, start)
+            incoming = Incoming(request, data)
+            with session.paused() as start, session.waits.for_reply(data, incoming.model):
+                answer = await self._answer(incoming, session, start)
         except Exception as reason:
             session.halt(reason)
             return web.json_response({"error": f"the gate stopped this trial: {reason}"}, status=502)
@@ -56,7 +57,9 @@ class Proxy(Listener):
         if not (dialect and body):
             return request.answered_here() or await self._pass(request, session, hosted, headers)
         if not dialect.chats:
-            served = await self._backend.call(request.target, body, dialect, session, hosted, headers)
+            served = await self._backend.call(
+                ModelRequest(request.target, body, dialect), session, hosted, headers
+            )
             session.account(served.key, start + served.answer.seconds)
             return served.answer
         if session.asked >= MAX_CALLS:
@@ -64,15 +67,14 @@ class Proxy(Listener):
         offered, number = session.next_seed(), session.asked
         prompt = dialect.read_prompt(body)
         session.offered = prompt.tools or session.offered
-        # Some hosted APIs refuse a request with a seed.
-        seeded, seed = (body, None) if hosted else dialect.prepare(body, offered)
-        served = await self._backend.call(request.target, seeded, dialect, session, hosted, headers)
-        if self._backend.misses and served.key and served.reply and not served.cached:
-            self._backend.misses.missed(session, number, body)
+        asked = ModelRequest(request.target, body, dialect, offered)
+        served = await self._backend.call(asked, session, hosted, headers)
+        if self._backend.misses and served.lasting and served.reply and not served.cached:
+            self._backend.misses.missed(session, number, session.varying.steady(body, set()))
         about: Body = {
             "model": str(body.get("model")),
             "digest": served.digest,
-            "seed": seed,
+            "seed": served.seed,
             "cached": served.cached,
         }
         about |= {"start": round(start, 4), "seconds": round(served.answer.seconds, 4)}

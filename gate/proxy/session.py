@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gate.proxy.varying import Varying
+from gate.proxy.waits import Waits
 from gate.trace.messages import Tool
 from gate.trace.prompts import PromptLog
 from gate.trace.traces import ModelCall, Prompt
@@ -18,6 +20,11 @@ MAX_CALLS = 500
 
 class Session:
     def __init__(self, case: str, trial: int, side: Side = "head", cached_only: bool = False) -> None:
+        self.varying, self.waits = Varying(), Waits()
+        # No call so far has left anything to chance.
+        self.repeatable = True
+        # Some reply came with the time that it took in an earlier run. With `retimed`, none may.
+        self.has_old_times = self.retimed = False
         self.key = (case, trial)
         self.side = side
         self.cached_only = cached_only

@@ -64,7 +64,7 @@ class Upstream:
         self._longest = 2 * timeout * (1 if server.hosted or timed else server.slots or slots)
         self._failures = 0
         self._share = TimeShare()
-        self._guard = ContextGuard(self._ask)
+        self.guard = ContextGuard(self._ask)
 
     async def call(
         self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]
@@ -108,16 +108,16 @@ class Upstream:
     ) -> tuple[Answer, Reply | None]:
         # A hosted model refuses what does not fit. Ollama would cut it.
         guarded = dialect.chats and not self.server.hosted
-        sent = await self._guard.before(body, dialect) if guarded else body
+        sent = await self.guard.before(body, dialect) if guarded else body
         answer = await self.send("POST", path, json.dumps(sent).encode(), headers or _JSON)
         reply = read_answer(answer, dialect)
         if isinstance(reply, Reply):
             if guarded:
-                await self._guard.after(body, dialect, reply)
+                await self.guard.after(body, dialect, reply)
             return answer, reply
         if dialect.chats and is_too_long(reply):
             if guarded:
-                raise await self._guard.overflow(body, dialect)
+                raise await self.guard.overflow(body, dialect)
             raise Overflow(f"the prompt does not fit in the model's context, so shorten it: {reply}")
         return answer, None
 

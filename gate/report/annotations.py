@@ -45,7 +45,7 @@ def _found(result: Result) -> Iterator[_Annotation]:
     for case in words.worst_first(result):
         if case.status in RED:
             message = "\n".join(words.explanation(case))
-            yield _Annotation("error", case.line, f"{case.status.title()}: {case.id}", message)
+            yield _Annotation("error", case.line, f"{words.status(case).capitalize()}: {case.id}", message)
 
 
 def _data(text: str) -> str:

@@ -41,7 +41,7 @@ def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
 
 
 def _sentences(result: Result) -> dict[str, object]:
-    groups = words.weakening_groups(result.weakenings, result.weakening_allowed)
+    groups = words.weakening_groups(result.weakenings, result.approved)
     lists = [(heading, [weakening.text for weakening in group]) for heading, group in groups]
     lists += [(words.DRIFT, result.drift), ("Notes", result.notes)]
     return {

@@ -6,7 +6,13 @@ from gate.report import words
 from gate.text import clip, visible
 from gate.verdict.results import Result
 
-_TAGS = {"regressed": "failure", "failing": "failure", "undecided": "error", "waived": "skipped"}
+_TAGS = {
+    "regressed": "failure",
+    "failing": "failure",
+    "undecided": "error",
+    "known": "skipped",
+    "waived": "skipped",
+}
 
 
 def junit(result: Result) -> str:

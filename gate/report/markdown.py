@@ -19,7 +19,7 @@ _OPEN_GROUPS = 3
 _OPEN_ROWS = 10
 _LONGEST_REPLAY = 600
 _SEE_REPORT = "**Replay:** the command is in `report.html`."
-_MARKS = {"regressed": "❌", "failing": "❌", "undecided": "⚠️", "waived": "⏸️", "flaky": "🟡"}
+_MARKS = {"regressed": "❌", "failing": "❌", "undecided": "⚠️", "known": "🟠", "waived": "⏸️", "flaky": "🟡"}
 
 
 def markdown(result: Result, run_url: str | None = None) -> str:
@@ -32,6 +32,7 @@ def markdown(result: Result, run_url: str | None = None) -> str:
         *_warnings(result),
         *_regressions([case for case in cases if case.status in RED]),
         *_unsettled("Undecided", [case for case in cases if case.status == "undecided"]),
+        *_unsettled("Failing on the base too", [case for case in cases if case.status == "known"]),
         *_unsettled("Flaky", [case for case in cases if case.status == "flaky"]),
     ]
     end = _footer(result, run_url)
@@ -41,7 +42,7 @@ def markdown(result: Result, run_url: str | None = None) -> str:
 
 def _warnings(result: Result) -> list[str]:
     parts = []
-    for heading, group in words.weakening_groups(result.weakenings, result.weakening_allowed):
+    for heading, group in words.weakening_groups(result.weakenings, result.approved):
         parts.append(f"**{heading}**\n{_bullets([weakening.text for weakening in group])}")
     if result.drift:
         parts.append(f"**{words.DRIFT}**\n{_bullets(result.drift)}")
@@ -102,9 +103,10 @@ def _alike(case: CaseResult) -> str:
 
 
 def _title(case: CaseResult) -> str:
-    return (
-        f"{code(case.id, 100)} {'regressed' if case.status == 'regressed' else 'fails'}: {words.rates(case)}"
+    said = (
+        "awaits approval" if case.awaits_approval else "regressed" if case.status == "regressed" else "fails"
     )
+    return f"{code(case.id, 100)} {said}: {words.rates(case)}"
 
 
 def _reason(case: CaseResult) -> list[str]:
@@ -157,7 +159,7 @@ def _table(cases: list[CaseResult], based: bool, room: int) -> str:
         return row(
             [
                 code(case.id, 100),
-                f"{_MARKS.get(case.status, '✅')} {case.status}",
+                f"{_MARKS.get(case.status, '✅')} {words.status(case)}",
                 *[base] * based,
                 words.head_rate(case),
                 *(f"{number(trials)} failed" if trials else "-" for trials in failed),

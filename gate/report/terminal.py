@@ -9,13 +9,14 @@ from gate.report import words
 from gate.report.words import by_cause
 from gate.text import as_text, call_text, clip, count, plain
 from gate.trace.traces import ToolCall, Trace
-from gate.verdict.results import RED, CaseResult, Result, Weakening
+from gate.verdict.results import RED, Approval, CaseResult, Result, Weakening
 from gate.verdict.trials import Trial
 
 _COLOURS = {
     "regressed": "red",
     "failing": "red",
     "undecided": "yellow",
+    "known": "yellow",
     "waived": "yellow",
     "flaky": "yellow",
 }
@@ -27,7 +28,7 @@ _MOST_ALIKE = 5
 
 def terminal(result: Result) -> str:
     cases = words.worst_first(result)
-    blocks = [*_weakenings(result.weakenings, result.weakening_allowed), _table(cases[:_MOST_ROWS])]
+    blocks = [*_weakenings(result.weakenings, result.approved), _table(cases[:_MOST_ROWS])]
     if rest := Counter(case.status for case in cases[_MOST_ROWS:]):
         blocks[-1] += f"\n… and {', '.join(f'{n:,} {status}' for status, n in rest.items())}: see report.html"
     groups = by_cause([case for case in cases if case.status in RED])
@@ -42,11 +43,11 @@ def terminal(result: Result) -> str:
     return "\n\n".join([*blocks, "\n".join([*words.figures(result), words.cost(result)]), verdict])
 
 
-def checked(cases: int, base: str | None, weakenings: list[Weakening], allowed: bool) -> str:
+def checked(cases: int, base: str | None, weakenings: list[Weakening], approved: Approval) -> str:
     grown = not any(weakening.breaks for weakening in weakenings)
     kept = f" Every record of {base[:12]} is still there." if base and grown else ""
     end = f"The dataset is valid: {count(cases, 'case')}.{kept}"
-    return "\n\n".join([*_weakenings(weakenings, allowed), end if grown or allowed else _WEAKENED])
+    return "\n\n".join([*_weakenings(weakenings, approved), end if grown or approved == "all" else _WEAKENED])
 
 
 def drifted(drift: list[str]) -> str:
@@ -76,17 +77,17 @@ def one_trial(trial: Trial) -> str:
     return "\n\n".join(["\n".join(timeline(trial.trace)), *map(plain, [*log, "\n".join(scores)])])
 
 
-def _weakenings(weakenings: list[Weakening], allowed: bool) -> list[str]:
+def _weakenings(weakenings: list[Weakening], approved: Approval) -> list[str]:
     return [
         plain("\n  - ".join([heading, *(clip(weakening.text, 300) for weakening in group)]))
-        for heading, group in words.weakening_groups(weakenings, allowed)
+        for heading, group in words.weakening_groups(weakenings, approved)
     ]
 
 
 def _table(cases: list[CaseResult]) -> str:
     columns = {
         "case": [plain(clip(case.id, 80)) for case in cases],
-        "status": [click.style(case.status, fg=_COLOURS.get(case.status, "green")) for case in cases],
+        "status": [click.style(words.status(case), fg=_COLOURS.get(case.status, "green")) for case in cases],
         "passed (95% interval)": [words.head_rate(case) for case in cases],
     }
     if any(case.base_trials for case in cases):

@@ -6,12 +6,18 @@ from typing import get_args
 
 from gate.checks.findings import Aspect
 from gate.text import count, number
-from gate.verdict.results import CaseResult, Example, Result, Shift, Status, Weakening
+from gate.verdict.results import RED, Approval, CaseResult, Example, Result, Shift, Status, Weakening
 
 ORDER: tuple[Status, ...] = get_args(Status)
 GREEN: tuple[Status, ...] = ("fixed", "new", "passing")
 DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
 NO_CHANGE = "The model saw no change before the runs parted, so look at the agent's own code."
+_OVERRIDE = "--allow-weakening (on a pull request, the gate-override label)"
+_ALLOWED = "This change weakens the gate, and that was allowed:"
+_BREAKS = f"The dataset may only grow. To make an exception, use {_OVERRIDE}."
+_AMENDS = "These await approval. They count once merged, or with --accept-cases (or the gate-accept label):"
+_LOOSENS = f"These weaken the gate, so they count only once merged, or with {_OVERRIDE}:"
+_AWAITING = "awaiting approval"
 _UNSEEN = (
     " If the agent did call a model, the gate could not trace or cache it: have its client read"
     " OLLAMA_HOST or OPENAI_BASE_URL, or for a service give --proxy-port."
@@ -25,9 +31,9 @@ def headline(result: Result) -> str:
         verdict += f" (shard {number(shard.index)} of {number(shard.of)})"
     if not result.cases:
         return f"{verdict}: {'the gate could not run' if result.error else 'no cases'}"
-    counts = Counter("passing" if case.status in GREEN else case.status for case in result.cases)
-    worst, *others = (status for status in ORDER if counts[status])
-    if worst in ("waived", "flaky") and counts["passing"]:
+    counts = Counter("passing" if case.status in GREEN else status(case) for case in result.cases)
+    worst, *others = (status for status in (*RED, _AWAITING, *ORDER[len(RED) :]) if counts[status])
+    if worst in ("known", "waived", "flaky") and counts["passing"]:
         worst, others = "passing", [worst, *others]
     parts = [f"{counts[worst]:,} of {count(len(result.cases), 'case')} {worst}"]
     parts += [f"{counts[status]:,} {status}" for status in others if status != "passing"]
@@ -48,21 +54,15 @@ def worst_first(result: Result) -> list[CaseResult]:
     return sorted(result.cases, key=lambda case: ORDER.index(case.status))
 
 
-def weakening_groups(weakenings: list[Weakening], allowed: bool) -> list[tuple[str, list[Weakening]]]:
+def weakening_groups(weakenings: list[Weakening], approved: Approval) -> list[tuple[str, list[Weakening]]]:
     """Each heading, with what goes under it."""
-    override = "--allow-weakening (on a pull request, the gate-override label)"
-    groups = [
-        ("This change weakens the gate, and that was allowed:", weakenings * allowed),
-        (
-            f"The dataset may only grow. To make an exception, use {override}.",
-            [weakening for weakening in weakenings if weakening.breaks and not allowed],
-        ),
-        (
-            f"These weaken the gate, so they count only once merged, or with {override}:",
-            [weakening for weakening in weakenings if not weakening.breaks and not allowed],
-        ),
-    ]
-    return [group for group in groups if group[1]]
+    groups: dict[str, list[Weakening]] = {heading: [] for heading in (_ALLOWED, _BREAKS, _AMENDS, _LOOSENS)}
+    for each in weakenings:
+        allowed = approved == "all" or (approved and each.amends)
+        groups[
+            _ALLOWED if allowed else _BREAKS if each.breaks else _AMENDS if each.amends else _LOOSENS
+        ].append(each)
+    return [(heading, group) for heading, group in groups.items() if group]
 
 
 def rate(passed: int, trials: int, interval: tuple[float, float] | None = None) -> str:
@@ -77,7 +77,12 @@ def head_rate(case: CaseResult) -> str:
 
 
 def standing(case: CaseResult) -> str:
-    return f"{case.id} {'regressed' if case.status == 'regressed' else f'is {case.status}'}"
+    said = {"regressed": "regressed", "known": "is a known failure", _AWAITING: "awaits approval"}
+    return f"{case.id} {said.get(status(case), f'is {case.status}')}"
+
+
+def status(case: CaseResult) -> str:
+    return _AWAITING if case.awaits_approval else case.status
 
 
 def rates(case: CaseResult) -> str:

@@ -9,6 +9,7 @@ from gate.dataset.settings import Settings
 from gate.errors import Outage
 from gate.github.event import read_context
 from gate.run.plan import Plan, make_plan
+from gate.store.git import ask_git
 
 
 def check(settings: Settings) -> tuple[Plan, list[str]]:
@@ -16,9 +17,9 @@ def check(settings: Settings) -> tuple[Plan, list[str]]:
     context = read_context(os.environ)
     called_for = bool(settings.base or (context and context.has_base))
     with TemporaryDirectory(prefix="gate-") as scratch:
-        plan = make_plan(
-            settings if called_for else settings.model_copy(update={"base": "HEAD"}), context, Path(scratch)
-        )
+        has_head = not called_for and ask_git(Path(), "rev-parse", "--verify", "--quiet", "HEAD")
+        against = settings.model_copy(update={"base": "HEAD"}) if has_head else settings
+        plan = make_plan(against, context, Path(scratch))
     cases = plan.head.dataset.cases().values()
     settings, drift = with_files(settings), []
     # This runs before every commit, and most projects need none of these.

@@ -3,21 +3,25 @@
 import asyncio
 import os
 import sys
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Set
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
-from gate.agents.base import Agent, failed
+from gate.agents.base import Agent, Ending, failed
 from gate.agents.builtin import BuiltinAgent, Toolbox
+from gate.agents.dependencies import activated
 from gate.agents.dialogue import Dialogue
 from gate.agents.environment import agent_environment
 from gate.agents.fakes import Fakes, NoFixture
-from gate.agents.interpreter import find_python, with_python
+from gate.agents.interpreter import find_python, managed_environment, with_python
 from gate.agents.mcp import ServerDown
 from gate.agents.process import ProcessAgent
 from gate.agents.service import ServiceAgent
 from gate.agents.worker import CannotStart, Launch
+from gate.agents.workspace import Workspace
 from gate.dataset.cases import Case
 from gate.dataset.settings import Settings
 from gate.errors import GateError, Outage
@@ -25,12 +29,17 @@ from gate.proxy.backend import Backend, NotCached
 from gate.proxy.faults import Fault, Runaway
 from gate.proxy.proxy import Proxy
 from gate.proxy.session import Session
+from gate.proxy.varying import Varying
 from gate.run.sides import AgentSetup
+from gate.store.files import home
 from gate.trace.messages import Tool
-from gate.trace.traces import Trace
+from gate.trace.traces import ModelCall, Trace
 from gate.verdict.trials import Request
 
 Job = TypeVar("Job")
+ABANDONED = "abandoned_call"
+# Of those that a trial wrote, its trace names this many.
+_MOST_FILES = 20
 # A lane that ends fewer trials than this, in this time, is waiting and not computing.
 _WAITING_TRIALS, _WAITING_SECONDS = 2, 0.15
 
@@ -43,21 +52,29 @@ class Replayed:
     fingerprint: str | None
     # Tools that the agent is known to have, whether or not the trace shows them.
     tools: list[Tool]
+    # No model call left anything to chance.
+    repeatable: bool = False
 
 
 class Lane:
-    def __init__(self, proxy: Proxy, agent: Agent, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, proxy: Proxy, agent: Agent, settings: Settings, workspace: Workspace | None) -> None:
+        self._settings, self.workspace = settings, workspace
+        self._varying = Varying(settings.varies, str(workspace.root) if workspace else "")
         self.proxy = proxy
         self.agent = agent
 
-    async def replay(self, case: Case, request: Request, also_faked: Set[str] = frozenset()) -> Replayed:
+    async def replay(
+        self, case: Case, request: Request, also_faked: Set[str] = frozenset(), retimed: bool = False
+    ) -> Replayed:
         """`also_faked` are the tools that other cases fake. All are checked before any real tool runs."""
+        if self.workspace:
+            self.workspace.reset()
         await self._start(request)
         listed = [*case.fakes, *self._settings.fakes]
         self.agent.check_fakes({*also_faked, *(fake.tool for fake in listed)})
         session = Session(case.id, request.trial, request.side, request.if_free)
-        self.proxy.begin(session)
+        session.retimed = retimed
+        self._begin(session)
         env = {"GATE_CASE_ID": case.id, "GATE_TRIAL": str(request.trial)}
         dialogue = Dialogue(case, session, self._settings.conversation or self.agent.style(case))
         ending = await self.agent.ask(dialogue, fakes := Fakes(listed), env)
@@ -74,18 +91,38 @@ class Lane:
                 ending = failed("model_server", message, ending.log, blameless=True)
             case Exception():
                 raise reason
-        trace = dialogue.trace(ending.error, ending.log)
+            case None if given_up := session.waits.abandoned():
+                ending = _abandoned(given_up, session, ending.log)
+        trace = self._with_files(dialogue.trace(ending.error, ending.log))
         self.agent.check_calls(trace, fakes)
-        return Replayed(trace, None if dialogue.watched.bypassed else session.fingerprint, tools)
+        return Replayed(
+            trace, None if dialogue.watched.bypassed else session.fingerprint, tools, session.repeatable
+        )
+
+    def _with_files(self, trace: Trace) -> Trace:
+        if not (workspace := self.workspace):
+            return trace
+        error = trace.error and trace.error.model_copy(
+            update={"message": workspace.shown(trace.error.message)}
+        )
+        wrote = workspace.written()[:_MOST_FILES] or None
+        return trace.model_copy(update={"wrote": wrote, "error": error, "log": workspace.shown(trace.log)})
+
+    def _begin(self, session: Session) -> None:
+        session.varying, self._varying.begun = self._varying, time.time()
+        self.proxy.begin(session)
 
     async def _start(self, request: Request) -> None:
         if self.agent.started:
             return
         # An agent may call its model as it is imported, and a fault of the server is still the server's.
         session = Session("", 0, request.side)
-        self.proxy.begin(session)
+        self._begin(session)
         try:
             await self.agent.start()
+            self._varying.imported = self._varying.begun, time.time()
+            if self.workspace:
+                self.workspace.keep()
         except ServerDown as error:
             # The base runs its own copy of a server, and this change may be what repairs it.
             raise CannotStart(str(error)) if request.side == "base" else error from None
@@ -96,6 +133,15 @@ class Lane:
                 )
 
 
+def _abandoned(calls: list[tuple[str, float]], session: Session, log: str) -> Ending:
+    session.calls += [ModelCall(model=model, error="abandoned", seconds=waited) for model, waited in calls]
+    waited = max(waited for _, waited in calls)
+    advice = "Check the server, or raise the client's timeout"
+    return failed(
+        ABANDONED, f"the agent gave up on its model after {waited:g} s. {advice}", log, blameless=True
+    )
+
+
 class Lanes:
     """One side's lanes, each started when there is first work for it."""
 
@@ -103,9 +149,10 @@ class Lanes:
         self._setup = setup
         settings = setup.settings
         python = find_python(settings.python) if settings.agent else sys.executable
-        self._launch = Launch(setup.root, settings.agent, settings.timeout, python)
-        self._toolbox = Toolbox(settings, setup.root)
+        self._launch = Launch(setup.checkout.place(Path.cwd()), settings.agent, settings.timeout, python)
+        self._toolbox = Toolbox(settings)
         self._backend = backend
+        self._own_venv = managed_environment(settings.agent_cmd or "")
         # The port names the trial, so one fixed port means one trial at a time.
         self._most = 1 if settings.proxy_port else most
         self._lanes: list[Lane] = []
@@ -145,20 +192,34 @@ class Lanes:
         lanes, self._lanes = self._lanes, []
         await asyncio.gather(*(lane.agent.close() for lane in lanes))
         await asyncio.gather(*(lane.proxy.aclose() for lane in lanes))
+        for workspace in filter(None, (lane.workspace for lane in lanes)):
+            workspace.close()
 
     async def add(self) -> Lane:
         proxy = Proxy(self._backend, self._setup.settings.proxy_port)
         await proxy.start()
-        self._lanes.append(Lane(proxy, self._agent(proxy.url), self._setup.settings))
+        setup, settings = self._setup, self._setup.settings
+        runs_code = settings.agent or settings.agent_cmd or any(server.command for server in settings.mcp)
+        ours = {
+            each.resolve() for each in (settings.out, settings.baseline, settings.cache_dir, home()) if each
+        }
+        workspace = Workspace(setup.checkout, ours, setup.installed.sources)
+        self._lanes.append(
+            Lane(proxy, self._agent(proxy.url, workspace), settings, workspace if runs_code else None)
+        )
         return self._lanes[-1]
 
-    def _agent(self, proxy: str) -> Agent:
+    def _agent(self, proxy: str, workspace: Workspace) -> Agent:
         setup, settings = self._setup, self._setup.settings
         env = with_python(agent_environment(os.environ, proxy, setup.model), settings.python)
-        if setup.checkout:
-            env = setup.checkout.environment(env, setup.root)
+        env = workspace.environment(activated(env | self._own_venv, setup.installed.venv))
         if settings.agent_url:
             return ServiceAgent(settings, setup.model, env)
         if settings.builtin:
-            return BuiltinAgent(self._toolbox, setup.model, proxy, env)
-        return ProcessAgent(settings, self._launch, env)
+            return BuiltinAgent(self._toolbox, setup.model, proxy, env, workspace)
+        named = {
+            key: workspace.redirect(text)
+            for key in ("agent", "agent_cmd")
+            if (text := getattr(settings, key))
+        }
+        return ProcessAgent(settings.model_copy(update=named), self._launch, env, workspace.root)

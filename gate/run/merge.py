@@ -21,7 +21,7 @@ def merge(folders: Sequence[Path], settings: Settings) -> Result:
         raise BadInput(
             f"{settings.out} is both a shard and where the merged run would go. Choose another --out."
         )
-    shards = [folder for folder in found if folder != settings.out.resolve()]
+    shards = [folder for folder in found if folder != settings.out.resolve() and folder.name != runs.BASELINE]
     with published_failures(settings, context):
         runs.clear(settings.out)
         results = [read_result(folder) for folder in shards]

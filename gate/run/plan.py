@@ -6,21 +6,21 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from gate.agents.manifests import NODE, changed_manifests
 from gate.checks.base import Check
 from gate.dataset.cases import Dataset
-from gate.dataset.config import CONFIG, parse_settings
-from gate.dataset.file import check_selection, load_dataset, salvage_dataset
-from gate.dataset.labels import load_labels, salvage_labels
+from gate.dataset.file import check_selection, load_dataset
+from gate.dataset.labels import load_labels
 from gate.dataset.settings import Settings
-from gate.errors import BadInput
 from gate.github.event import Context
+from gate.run.base import base_terms, find_base
 from gate.store.checkout import Checkout
-from gate.store.git import NoRevision, NoSuchRevision, Repository, Revision
+from gate.store.git import NoRevision, Revision
 from gate.verdict import shards
-from gate.verdict.results import Weakening
+from gate.verdict.results import Approval, Weakening
 from gate.verdict.weakening import Policy, Terms, policy_in_force, weakenings
 
-OVERRIDE_LABEL = "gate-override"
+OVERRIDE_LABEL, ACCEPT_LABEL = "gate-override", "gate-accept"
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class Plan:
     head: Terms
     context: Context | None
     scratch: Path
-    # Whether a weakening counts at once.
-    allowed: bool
+    approved: Approval
     base: Terms | None = None
     revision: Revision | None = None
     weakenings: Sequence[Weakening] = ()
@@ -45,7 +44,17 @@ class Plan:
     @cached_property
     def whole(self) -> Policy:
         """For all the shards together."""
-        return policy_in_force(self.base, self.head, self.allowed, datetime.now(UTC).date())
+        strict = bool(self.context and self.context.on_default_branch)
+        return policy_in_force(self.base, self.head, self.approved, datetime.now(UTC).date(), strict)
+
+    @property
+    def allowed(self) -> bool:
+        return self.approved == "all"
+
+    @cached_property
+    def amended(self) -> set[str | None]:
+        """The cases that this change supersedes, retires or waives, while that awaits approval."""
+        return {each.case for each in self.weakenings if each.amends and not self.approved}
 
     @cached_property
     def policy(self) -> Policy:
@@ -60,10 +69,26 @@ class Plan:
     def checkout(self) -> Checkout:
         """The base's files, written out when first needed."""
         assert self.revision
-        checkout = Checkout(self.revision.top, self.scratch.resolve() / "base" / self.revision.top.name)
-        self.revision.check_out(checkout.base)
-        checkout.borrow(Path.cwd())
+        revision = self.revision
+        base = self.scratch.resolve() / "base" / revision.top.name
+        moved = revision.moved and (revision.top / revision.moved[0], base / revision.moved[1])
+        checkout = Checkout(revision.top, base, moved)
+        revision.check_out(base)
+        checkout.borrow(Path.cwd(), but=self.settings.out.resolve())
         return checkout
+
+    @cached_property
+    def manifests(self) -> list[Path]:
+        """The lists of dependencies that this change edits, as far as they can reach the agent."""
+        settings = self.head.settings
+        if (
+            not self.revision
+            or settings.baseline
+            or not (settings.agent or settings.agent_cmd or settings.mcp)
+        ):
+            return []
+        changed = changed_manifests(self.revision, settings.setup)
+        return [path for path in changed if not (settings.agent and path.name in NODE)]
 
     @property
     def broken(self) -> bool:
@@ -76,14 +101,10 @@ def make_plan(
     """`baseline` is the dataset of a stored run that stands for the base."""
     head = Terms(settings, load_dataset(settings.dataset), load_labels(settings.labels))
     check_selection(head.dataset.cases(), settings.case, settings.tag)
-    # In a merge queue or on the default branch, the change has been reviewed and let through.
-    reviewed = bool(context and (context.merged or OVERRIDE_LABEL in context.labels))
-    plan = Plan(head, context, scratch, allowed=settings.allow_weakening or reviewed)
+    plan = Plan(head, context, scratch, _approval(settings, context))
     try:
-        revision, trouble = _base_or_stand_in(settings, context, scratch)
-        plan = replace(plan, trouble=trouble)
-        if revision:
-            base = _terms(revision, head)
+        if revision := find_base(head, context, scratch):
+            base = base_terms(revision, head)
             held, edits = _held_files(base, revision)
             found = [*weakenings(base, head), *edits]
             return replace(
@@ -97,6 +118,14 @@ def make_plan(
         plan = replace(plan, trouble=trouble, unchecked=not (plan.allowed or baseline))
     base_run = baseline and Terms(settings, baseline, head.labels)
     return replace(plan, base=base_run, weakenings=weakenings(base_run, head)) if base_run else plan
+
+
+def _approval(settings: Settings, context: Context | None) -> Approval:
+    labels = context.labels if context else ()
+    # In a merge queue or on the default branch, the change has been reviewed and let through.
+    if settings.allow_weakening or OVERRIDE_LABEL in labels or (context and context.merged):
+        return "all"
+    return "cases" if settings.accept_cases or ACCEPT_LABEL in labels else None
 
 
 def _held_files(base: Terms, revision: Revision) -> tuple[list[Check], list[Weakening]]:
@@ -114,58 +143,3 @@ def _held_files(base: Terms, revision: Revision) -> tuple[list[Check], list[Weak
     if judge and Path(judge).exists() and revision.differs(Path(judge)):
         edits.append(Weakening(text=f"the judge's files, {judge}, are edited", breaks=True))
     return [check for check in checks if not edited.isdisjoint(check.files())], edits
-
-
-def _base_or_stand_in(
-    settings: Settings, context: Context | None, scratch: Path
-) -> tuple[Revision | None, str | None]:
-    """A mistyped base must not switch the append-only rule off, so the default branch stands in for it."""
-    if not (settings.base or (context and context.has_base)):
-        return None, None
-    token = (context.server_url, context.token) if context and context.token else None
-    repository = None
-    try:
-        repository = Repository(Path.cwd(), scratch / "git", token)
-        return _base(repository, settings, context), None
-    except NoSuchRevision as error:
-        ref, revision = (repository and repository.main_line()) or (None, None)
-        checked = f"was checked against {ref} instead" if ref else "has no history here to be checked against"
-        return revision, f"The base could not be had: {error}. The dataset {checked}."
-
-
-def _base(repository: Repository, settings: Settings, context: Context | None) -> Revision:
-    if settings.base or not (context and context.base_sha):
-        return repository.branch_point(str(settings.base))
-    if context.merged:
-        return repository.exactly(context.base_sha)
-    # GitHub checks out a test merge. Its first parent is the base that was merged, which the event can lag.
-    parents = repository.parents()
-    if parents[1:] == [context.head_sha]:
-        return repository.exactly(parents[0])
-    return repository.branch_point(context.base_sha)
-
-
-def _terms(revision: Revision, head: Terms) -> Terms:
-    def text(path: Path) -> str | None:
-        data = revision.read(path)
-        return None if data is None else data.decode("utf-8-sig", errors="replace")
-
-    config = text(CONFIG)
-    try:
-        settings = parse_settings(config or "", CONFIG.name, head.settings.flags)
-        own = parse_settings(config or "", CONFIG.name, {})
-    except BadInput:
-        # This may be the change that repairs it.
-        settings = own = head.settings
-    dataset = text(settings.dataset)
-    # A flag that points the same gate at a new file must not shed the cases of the old one.
-    if dataset is None and settings.name == own.name and (dataset := text(own.dataset)) is not None:
-        settings = settings.model_copy(update={"dataset": own.dataset})
-    if dataset is None:
-        # The change adds the gate, so there are no earlier terms to hold it to.
-        return Terms(
-            head.settings.model_copy(update={"model": settings.model} if config else {}), Dataset({})
-        )
-    return Terms(
-        settings, salvage_dataset(dataset, head.dataset), salvage_labels(text(settings.labels) or "")
-    )

@@ -30,13 +30,14 @@ def settings_or_published_failure(flags: Mapping[str, Any], inputs: Sequence[Pat
         return load_settings(flags)
     except BadInput:
         usable = {}
-        for key in flags.keys() & {"out", "name", "shard"}:
+        for key in flags.keys() & {"out", "name", "shard", "baseline"}:
             with suppress(ValidationError):
                 usable[key] = getattr(Settings.model_validate({key: flags[key]}), key)
         to = Settings.model_construct(**usable)
         if to.out.resolve() in map(Path.resolve, inputs):
             raise
         with published_failures(to, read_context(os.environ)):
+            runs.set_aside(to.out, to.baseline)
             runs.clear(to.out)
             raise
 

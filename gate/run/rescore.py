@@ -35,7 +35,7 @@ def rescore(folder: Path, settings: Settings) -> tuple[Result, dict[str, Row]]:
     dataset = load_dataset(settings.dataset)
     check_selection(dataset.cases(), settings.case, settings.tag)
     policy = policy_in_force(
-        None, Terms(settings, dataset, load_labels(settings.labels)), True, datetime.now(UTC).date()
+        None, Terms(settings, dataset, load_labels(settings.labels)), "all", datetime.now(UTC).date()
     )
     tools = {"head": KnownTools(), "base": KnownTools()}
     with closing(StoredRun(folder)) as stored:
@@ -85,6 +85,20 @@ def _kept_rulings(case: Case, was: Case, old: Trial) -> list[Score]:
     return [Score(scorer="judge", outcome="unscored", category="not_judged", reason=reason)]
 
 
+def _as_far_as_known(request: Request, case: Case, was: Case, old: Trial, new: Trial) -> Trial:
+    """A stored trace has neither the secrets that were masked in it, nor the files that its trial wrote."""
+    if old.masked and case.all_checks == was.all_checks:
+        return Trial.of(request, old.trace, old.scores)
+    before, now = (
+        [score.outcome for score in each.scores if score.scorer == "python"] for each in (old, new)
+    )
+    if not (old.masked or (old.trace.wrote and now and now != before)):
+        return new
+    reason = f"the stored run lacks {'a masked secret' if old.masked else 'the files that the trial wrote'}"
+    unknown = Score(scorer="agent", outcome="unscored", category="not_observed", reason=reason)
+    return Trial.of(request, old.trace, [unknown])
+
+
 async def _score(
     stored: StoredRun, sources: dict[str, str], policy: Policy, ledger: Ledger, tools: dict[str, KnownTools]
 ) -> dict[str, Row]:
@@ -102,6 +116,7 @@ async def _score(
                 new, waits = await scorer.before_judge(request, case, old.trace)
                 if waits:
                     new = with_rulings(request, new, _kept_rulings(case, cases[old.case], old))
+                new = _as_far_as_known(request, case, cases[old.case], old, new)
                 tools[old.side].add(case.id, old.trace)
                 ledger.record(request, new.outcome, new.critical)
                 if old.side == "head":

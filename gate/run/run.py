@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from gate.agents.drift import find_drift
 from gate.console import say
 from gate.dataset.config import with_files
+from gate.dataset.file import check_selection, load_dataset
 from gate.dataset.settings import Settings
 from gate.errors import Outage
 from gate.github.event import read_context
@@ -37,21 +38,24 @@ from gate.verdict.schedule import Schedule
 
 def run(settings: Settings) -> Result:
     started, context = time.monotonic(), read_context(os.environ)
+    if context is None and (settings.case or settings.tag) and settings.dataset.exists():
+        # A typing mistake is no reason to lose the last run.
+        check_selection(load_dataset(settings.dataset).cases(), settings.case, settings.tag)
     with published_failures(settings, context):
         with ExitStack() as stack:
             scratch = Path(
                 stack.enter_context(TemporaryDirectory(prefix="gate-", ignore_cleanup_errors=True))
             )
-            # Opened first, because it may be the folder that this run is about to write.
-            baseline = (
-                stack.enter_context(closing(StoredRun(settings.baseline))) if settings.baseline else None
-            )
+            folder = runs.set_aside(settings.out, settings.baseline)
+            baseline = stack.enter_context(closing(StoredRun(folder))) if folder else None
             runs.clear(settings.out)
             plan = make_plan(settings, context, scratch, baseline.dataset if baseline else None)
             keep_dataset(settings.out, plan.head.dataset)
             tally = Tally(stack.enter_context(closing(TrialLog(settings.out))))
             result = asyncio.run(_Run(plan, baseline, tally, started).result())
         publish(result, settings.out, context)
+        if not settings.baseline:
+            runs.drop_baseline(settings.out)
     return result
 
 
@@ -69,6 +73,8 @@ class _Run:
         plan, settings, ledger, tally = self._plan, self._plan.settings, self._ledger, self._tally
         errors = [plan.trouble] if plan.trouble and plan.unchecked else []
         tally.notes += [plan.trouble] if plan.trouble and not plan.unchecked else []
+        if names := ", ".join(os.path.relpath(path) for path in plan.manifests):
+            tally.note(f"This change edits {names}, so the base runs on its own packages.")
         timed = any(case.timed for case in plan.policy.cases.values())
         async with aclosing(Backend(settings, timed)) as backend:
             try:
@@ -90,6 +96,7 @@ class _Run:
             drift=self._drift,
             weakenings=list(plan.weakenings),
             weakening_allowed=plan.allowed,
+            cases_accepted=plan.approved == "cases",
             suite=suite_figures(ledger, tally),
             name=settings.name,
             commit=commit,

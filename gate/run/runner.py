@@ -2,11 +2,13 @@
 
 import asyncio
 from dataclasses import dataclass
+from pathlib import Path
 
 from gate.agents.fakes import FakeUnused
 from gate.errors import BadInput
 from gate.ollama.catalog import NoModel
 from gate.proxy.backend import Backend
+from gate.run.fairness import FairTrials
 from gate.run.lanes import Lane, Lanes
 from gate.run.plan import Plan
 from gate.run.progress import Progress
@@ -46,6 +48,8 @@ class Runner:
         self._base_crash: str | None = None
         self._base_runs = False
         self._fingerprints: dict[Request, str | None] = {}
+        self._repeatable: set[Request] = set()
+        self._fair = FairTrials()
         # Trials that showed only side calls, until it is known whether the agent's own pass the proxy.
         self._doubted: list[tuple[Request, Trace]] = []
         self._proxy_saw_tools = False
@@ -57,13 +61,17 @@ class Runner:
         if self.baseline:
             for request in base:
                 await self._recall(self.baseline, request)
-        elif base := [request for request in base if not request.if_free or request.case in self._cheap]:
+        elif base := [request for request in base if not request.if_free or self._may_be_free(request)]:
             await self._run_base(base)
         doubted, self._doubted = self._doubted, []
         for request, trace in doubted:
             await self._score(request, vouched_for(trace) if self._proxy_saw_tools else trace)
         async for scored in self.scorer.flush():
             self._keep(scored)
+
+    def _may_be_free(self, request: Request) -> bool:
+        """Installing the base's packages is worth it only for a trial that the verdict needs."""
+        return request.case in self._cheap and not self.plan.manifests
 
     async def aclose(self) -> None:
         await asyncio.gather(*(lanes.aclose() for lanes in self._lanes.values()))
@@ -102,17 +110,18 @@ class Runner:
             self._base_crash = trace.error.message
         else:
             self._base_runs = True
-        if trace.blind == ONLY_SIDE_CALLS:
+        folder = lane.workspace.root if lane.workspace and trace.wrote else None
+        # What a trial wrote is gone with the next one, so its score cannot wait.
+        if trace.blind == ONLY_SIDE_CALLS and not (folder and self._cases[request.case].has_functions):
             self._doubted.append((request, trace))
         else:
-            await self._score(request, trace)
+            await self._score(request, vouched_for(trace) if self._proxy_saw_tools else trace, folder)
 
     async def _replay(self, lane: Lane, request: Request) -> Trace | None:
         is_head = request.side == "head"
+        faked = self._faked if is_head else set()
         try:
-            replayed = await lane.replay(
-                self._cases[request.case], request, self._faked if is_head else set()
-            )
+            replayed = await self._fair.replay(lane, self._cases[request.case], request, faked)
         except asyncio.CancelledError:
             self.tally.spend(lane.proxy.session.calls)
             raise
@@ -128,7 +137,12 @@ class Runner:
         self._proxy_saw_tools |= bool(lane.proxy.session.offered)
         self.tally.tools[request.side].offer(replayed.tools)
         if replayed.trace:
-            self._fingerprints[request] = replayed.fingerprint
+            self._fingerprints[request] = (
+                replayed.fingerprint and replayed.fingerprint + replayed.trace.digest
+            )
+            if replayed.repeatable and replayed.trace.model_calls:
+                self._repeatable.add(request)
+                self.ledger.tables[request.case].one_look = True
         return replayed.trace
 
     async def _recall(self, baseline: StoredRun, request: Request) -> None:
@@ -138,15 +152,21 @@ class Runner:
             self.ledger.record(request._replace(if_free=False), None)
         else:
             self.progress.expect(1)
-            await self._score(request, trial.trace)
+            case = self._cases[request.case]
+            if trial.masked or (trial.trace.wrote and case.has_functions):
+                # Its trace lacks something that the checks saw.
+                self._keep(Scored(request, case, trial.model_copy(update={"side": "base"})))
+            else:
+                await self._score(request, trial.trace)
 
-    async def _score(self, request: Request, trace: Trace) -> None:
-        for scored in await self.scorer.score(request, self._cases[request.case], trace):
+    async def _score(self, request: Request, trace: Trace, folder: Path | None = None) -> None:
+        for scored in await self.scorer.score(request, self._cases[request.case], trace, folder):
             self._keep(scored)
 
     def _keep(self, scored: Scored) -> None:
         request, _, trial = scored
         self.progress.advance(trial.outcome == "fail" and request.side == "head")
         if request.side == "head" or self.ledger.has_base:
-            self.tally.add(request, trial, ran=request in self._fingerprints)
+            same_as = self._fingerprints.get(request) if request in self._repeatable else None
+            self.tally.add(request, trial, request in self._fingerprints, same_as)
             self.ledger.record(request, trial.outcome, trial.critical, self._fingerprints.pop(request, None))

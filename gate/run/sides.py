@@ -1,9 +1,10 @@
 """Gets the agent of the head and of the base, and the models behind each, ready to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.agents.base import check_agent
+from gate.agents.dependencies import Installed, install_base
 from gate.agents.interpreter import find_python
 from gate.dataset.config import with_files
 from gate.dataset.settings import AGENT_KINDS, Settings
@@ -11,6 +12,7 @@ from gate.errors import BadInput
 from gate.ollama.catalog import Catalog
 from gate.run.plan import Plan
 from gate.store.checkout import Checkout
+from gate.store.git import ask_git
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,12 @@ class AgentSetup:
     """The agent of one side."""
 
     settings: Settings
-    root: Path
+    # Leads from the user's repository to this side's files.
+    checkout: Checkout
     # The name of its first model.
     model: str | None = None
-    # Set for the base.
-    checkout: Checkout | None = None
+    # For a base with packages of its own.
+    installed: Installed = field(default_factory=Installed)
 
 
 def set_up_head(settings: Settings, catalog: Catalog) -> AgentSetup:
@@ -32,7 +35,8 @@ def set_up_head(settings: Settings, catalog: Catalog) -> AgentSetup:
     if settings.ollama_url:
         catalog.servers()
     names = [catalog.ready(spec).name for spec in _specs(settings)]
-    return AgentSetup(settings, Path.cwd(), _first_model(settings, names))
+    top = Path(ask_git(Path(), "rev-parse", "--show-toplevel") or ".").resolve()
+    return AgentSetup(settings, Checkout(top, top), _first_model(settings, names))
 
 
 def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
@@ -51,22 +55,22 @@ def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
     root = checkout.place(Path.cwd())
     if not root.is_dir():
         raise BadInput(f"it has no folder {Path.cwd().name}")
+    installed = Installed()
+    if plan.manifests:
+        installed = install_base(checkout, plan.manifests, find_python(head.python), head.setup)
     update = {
-        "agent": named.agent and checkout.redirect(named.agent),
-        "agent_cmd": named.agent_cmd and checkout.redirect(named.agent_cmd),
-        "mcp": [
-            server.model_copy(update={"command": server.command and checkout.redirect(server.command)})
-            for server in settings.mcp
-        ],
+        "agent": named.agent,
+        "agent_cmd": named.agent_cmd,
         "model": settings.model or named.model,
-        "python": head.python,
+        "python": str(installed.venv) if installed.venv else head.python,
+        "varies": head.varies,
         "timeout": plan.settings.timeout,
         "proxy_port": 0,
     }
     settings = with_files(settings.model_copy(update=update), checkout)
     check_agent(settings)
     names = [catalog.offer_to_base(spec, root, revision) for spec in _specs(settings)]
-    return AgentSetup(settings, root, _first_model(settings, names), checkout)
+    return AgentSetup(settings, checkout, _first_model(settings, names), installed)
 
 
 def _specs(settings: Settings) -> list[str]:

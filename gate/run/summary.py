@@ -32,6 +32,7 @@ _SHAPING = (
     "judge_model",
     "judge_url",
     "timeout",
+    "varies",
 )
 _MOST_CALLS = 12
 _MOST_K = 10
@@ -41,8 +42,10 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
     results, lines, given = [], plan.head.dataset.lines(), plan.settings.flags
     for id, (status, why) in decide(ledger, untested).items():
         table = ledger.tables[id]
-        passed, trials = sum(table.head.values()), len(table.head)
-        base_passed, base_trials = sum(table.base.values()), len(table.base)
+        passed, trials = _observed(table.head, tally.kept[id, "head"])
+        base_passed, base_trials = _observed(table.base, tally.kept[id, "base"])
+        if status in RED and trials < len(table.head) and not table.critical:
+            why = "its runs cannot differ, and it fails" + " where the base passes" * (status == "regressed")
         results.append(
             CaseResult(
                 id=id,
@@ -56,12 +59,21 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
                 failures=tally.failures.get(id, {}),
                 why=why,
                 line=lines.get(id),
+                awaits_approval=status in RED and id in plan.amended and not ledger.rules[id].waived,
                 example=_example(
                     tally, id, "unscored" if status == "undecided" else "fail", status in RED, given
                 ),
             )
         )
     return results
+
+
+def _observed(outcomes: Mapping[int, bool], kept: Mapping[int, Kept]) -> tuple[int, int]:
+    """How many passed, of how many. Trials that could not have differed are one observation."""
+    alike = {(kept[trial].same_as, passed) for trial, passed in outcomes.items()}
+    if len(alike) == 1 and (only := alike.pop())[0]:
+        return int(only[1]), 1
+    return sum(outcomes.values()), len(outcomes)
 
 
 def suite_figures(ledger: Ledger, tally: Tally) -> Suite | None:

@@ -22,6 +22,8 @@ class Kept(NamedTuple):
     # Run because the verdict needed it, which depends on how the head did.
     chosen: bool
     critical: bool
+    # Equal for trials that could not have differed.
+    same_as: str | None
 
 
 class Tally:
@@ -36,19 +38,23 @@ class Tally:
         self.tools = {"head": KnownTools(), "base": KnownTools()}
         self.notes: list[str] = []
 
-    def add(self, request: Request, trial: Trial, ran: bool = True) -> None:
+    def add(self, request: Request, trial: Trial, ran: bool = True, same_as: str | None = None) -> None:
         """`ran` is false for a trial of a stored run."""
         trace = trial.trace
         steps = None if trace.blind else len(trace.steps)
         chosen = ran and not request.if_free
+        stored = secrets().masked(trial)
+        if stored is not trial and stored.trace.digest != trace.digest:
+            stored = stored.model_copy(update={"masked": True})
         kept = Kept(
-            self._log.append(secrets().masked(trial)),
+            self._log.append(stored),
             trial.outcome,
             trace.tokens,
             steps,
             trace.seconds,
             chosen,
-            trial.critical,
+            bool(trial.critical),
+            same_as,
         )
         self.kept[trial.case, trial.side][trial.trial] = kept
         self.tools[trial.side].add(trial.case, trace)

@@ -103,13 +103,14 @@ class CodeChecks:
                 except BadInput as error:
                     raise BadInput(f"In the case {case.id!r}: {error}") from None
 
-    async def scores(self, case: Case, trace: Trace) -> list[Score]:
+    async def scores(self, case: Case, trace: Trace, folder: Path | None = None) -> list[Score]:
+        """`folder` holds the files as the trial left them, if it wrote any."""
         scores = []
         for task in tasks_for(case, trace):
             if isinstance(check := task.check, CodeCheck):
                 scores.append(task.score(examine(self._ready(check), task.scope)))
             elif isinstance(check, Python):
-                scores.append(task.score(await self._function(check).call(check, task.scope)))
+                scores.append(task.score(await self._function(check).call(check, task.scope, folder)))
         return conclude(trace, scores)
 
     async def aclose(self) -> None:

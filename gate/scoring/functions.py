@@ -41,8 +41,9 @@ class Function:
         except CannotStart as error:
             raise BadInput(str(error).replace("the agent", "the scorer", 1)) from None
 
-    async def call(self, check: Python, scope: Scope) -> Finding | None:
+    async def call(self, check: Python, scope: Scope, folder: Path | None) -> Finding | None:
         job = {"function": self._name, "args": check.arguments(scope), "env": {}}
+        job |= {"folder": str(folder)} if folder else {}
         async with self._turn:
             try:
                 if not self._worker.started:

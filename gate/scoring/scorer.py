@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from gate.checks.findings import Score
@@ -40,17 +41,21 @@ class Scorer:
     judge: ModelJudge | None = None
     _waiting: list[Scored] = field(default_factory=list)
 
-    async def before_judge(self, request: Request, case: Case, trace: Trace) -> tuple[Trial, bool]:
+    async def before_judge(
+        self, request: Request, case: Case, trace: Trace, folder: Path | None = None
+    ) -> tuple[Trial, bool]:
         """The trial as far as it can be scored with no model, and whether the judge has more to say."""
-        scores = await self.code.scores(case, trace)
+        scores = await self.code.scores(case, trace, folder)
         if label := self.labels.find(case.id, trace):
             return Trial.of(request, trace, overrule(label, case, scores)), False
         trial = Trial.of(request, trace, scores)
         return trial, bool(case.judged) and trial.outcome == "pass"
 
-    async def score(self, request: Request, case: Case, trace: Trace) -> list[Scored]:
+    async def score(
+        self, request: Request, case: Case, trace: Trace, folder: Path | None = None
+    ) -> list[Scored]:
         """The trials that are now finished. One that needs the judge comes later, or from `flush`."""
-        trial, waits = await self.before_judge(request, case, trace)
+        trial, waits = await self.before_judge(request, case, trace, folder)
         if not waits:
             return [Scored(request, case, trial)]
         self._waiting.append(Scored(request, case, trial))

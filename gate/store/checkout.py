@@ -1,31 +1,58 @@
-"""Makes a bare checkout of the base able to run, and keeps the head's code out of it."""
+"""A copy of the user's repository, and how to lead an agent to it: the base's, or a trial's."""
 
-import json
 import os
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-# What a project needs and does not commit. Build output is left out on purpose: it is the head's code.
+from gate.store.git import ask_git
+
+# What a project needs and does not commit, whether or not git is told to ignore it.
 _BORROWED = ("node_modules", ".venv", "venv", ".env", ".env.local")
+_COMPILED = (".js", ".mjs", ".cjs", ".wasm", ".class", ".jar", ".dll", ".so", ".o", ".pyc", ".tsbuildinfo")
+# Enough of a folder to tell whether it holds a program.
+_SAMPLE = 500
 
 
 @dataclass(frozen=True)
 class Checkout:
-    """The tops of the user's repository and of the base's copy."""
+    """The tops of the user's repository and of the copy."""
 
     head: Path
     base: Path
+    # A folder that the copy has under another name.
+    moved: tuple[Path, Path] | None = None
+
+    @property
+    def moves(self) -> list[tuple[Path, Path]]:
+        """Each folder with its counterpart. The first that holds a path counts."""
+        return [*filter(None, [self.moved]), (self.head, self.base)]
 
     def place(self, path: Path) -> Path:
-        """The base's counterpart of a path in the user's repository."""
+        """The copy's counterpart of a path in the user's repository."""
         path = path.resolve()
-        return self.base / path.relative_to(self.head) if path.is_relative_to(self.head) else path
+        return next(
+            (new / path.relative_to(old) for old, new in self.moves if path.is_relative_to(old)), path
+        )
 
-    def borrow(self, folder: Path) -> None:
-        """Links in the dependencies of `folder`, and of the folders above it."""
+    def borrow(self, folder: Path, but: Path) -> None:
+        """Links in the dependencies of `folder`, and all the data that git ignores."""
+        self.borrow_dependencies(folder)
+        listed = ask_git(
+            self.head, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+        )
+        for source in (self.head / name for name in listed.split("\0") if name):
+            link = self.place(source.parent) / source.name
+            # A build of the head is the head's code.
+            if not (os.path.lexists(link) or source.is_relative_to(but) or _is_built(source)):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(source)
+
+    def borrow_dependencies(self, folder: Path, names: tuple[str, ...] = _BORROWED) -> None:
+        """Those of `folder`, and of the folders above it."""
         for own in (path for path in (folder, *folder.parents) if path.is_relative_to(self.head)):
-            for name in _BORROWED:
+            for name in names:
                 link = self.place(own) / name
                 if (own / name).exists() and link.parent.is_dir() and not os.path.lexists(link):
                     self._lend(own / name, link, name == "node_modules")
@@ -42,19 +69,13 @@ class Checkout:
         link.symlink_to(self.place(target) if own else source)
 
     def redirect(self, text: str) -> str:
-        """A command or a search path, with absolute paths into the repository led to the base."""
-        return re.sub(re.escape(str(self.head)) + r"""(?![^/\s"';:&])""", lambda _: str(self.base), text)
+        """A command or a search path, with absolute paths into the repository led to the copy."""
+        places = {str(old): str(new) for old, new in self.moves}
+        return re.sub(
+            f"({'|'.join(map(re.escape, places))})" + r"""(?![^/\s"';:&])""", lambda m: places[m[0]], text
+        )
 
-    def environment(self, env: dict[str, str], root: Path) -> dict[str, str]:
-        # An installed copy of the project is the head's, so the base's sources have to come before it.
-        own = [str(folder) for folder in (root / "src", root) if folder.is_dir()]
-        inherited = [
-            str(self.place(root / entry)) for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry
-        ]
-        moved = json.dumps([str(self.head), str(self.base)])
-        return {
-            **env,
-            "PYTHONPATH": os.pathsep.join([*inherited, *own]),
-            "PWD": str(root),
-            "GATE_MOVED": moved,
-        }
+
+def _is_built(path: Path) -> bool:
+    files = [each for each in islice(path.rglob("*"), _SAMPLE) if each.is_file()] if path.is_dir() else [path]
+    return any(each.suffix in _COMPILED or (not each.suffix and os.access(each, os.X_OK)) for each in files)

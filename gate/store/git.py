@@ -23,7 +23,6 @@ _SET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 _ABSENT = re.compile(
     r"not a git repository \(or any|No such remote|couldn't find remote ref|not our ref|invalid refspec"
 )
-_MAIN_LINES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "HEAD")
 
 
 class NoRevision(GateError):
@@ -40,6 +39,12 @@ class Revision:
     # The user's repository, and the scratch one that can see this commit.
     top: Path
     store: Path
+    # Where the change moves the gate's folder: its path from the top now, and at this revision.
+    moved: tuple[Path, Path] | None = None
+
+    def files(self) -> list[Path]:
+        names = os.fsdecode(self._git("ls-tree", "-r", "--name-only", "-z", self.sha))
+        return [Path(name) for name in names.split("\0") if name]
 
     def read(self, path: Path) -> bytes | None:
         """The file as it was, through links, or None if there was no such file."""
@@ -60,6 +65,8 @@ class Revision:
             return False
         if module := self._module_of(name):
             return module.differs(path)
+        if self.moved:
+            return self.read(path) not in (None, path.read_bytes() if path.is_file() else None)
         if not (self.store / "index").exists():
             self._git("read-tree", self.sha)
         real = self._name(path.resolve()) or name
@@ -90,8 +97,10 @@ class Revision:
     def _name(self, path: Path) -> str | None:
         # As typed where that is possible: a link in the working tree may be this change's own.
         spellings = (Path(os.path.normpath(path.absolute())), path.parent.resolve() / path.name)
-        inside = (each for each in spellings if each.is_relative_to(self.top))
-        return next((each.relative_to(self.top).as_posix() for each in inside), None)
+        name = next((each.relative_to(self.top) for each in spellings if each.is_relative_to(self.top)), None)
+        if name and self.moved and name.is_relative_to(self.moved[0]):
+            name = self.moved[1] / name.relative_to(self.moved[0])
+        return name.as_posix() if name else None
 
     def _git(self, *args: str | Path, input: bytes = b"") -> bytes:
         return _git(self.top, "--git-dir", self.store, "--literal-pathspecs", *args, input=input)
@@ -114,7 +123,9 @@ class Repository:
         if not head or (sha and _text(self._top, "rev-parse", "--is-shallow-repository") == "false"):
             return self.exactly(sha or ref)
         try:
-            self._fetch([f"{sha or ref}:refs/base"], _DEPTH)
+            # A clone of one branch has no name for the others, and the remote knows them without its own.
+            name = re.sub(r"^(refs/)?(remotes/)?origin/", "", ref)
+            self._fetch([f"{sha or name}:refs/base"], _DEPTH)
         except NoRevision as error:
             if sha is None:
                 raise self._missing(ref, error) from None
@@ -127,11 +138,6 @@ class Repository:
         return Revision(
             shared or _text(self._top, *scratch, "rev-parse", "refs/base^{commit}"), self._top, self._store
         )
-
-    def main_line(self) -> tuple[str, Revision] | None:
-        """Where HEAD left the default branch, as far as that shows with nothing fetched."""
-        points = ((ref, _maybe(self._top, "merge-base", "HEAD", ref)) for ref in _MAIN_LINES)
-        return next(((ref, self.exactly(sha)) for ref, sha in points if sha), None)
 
     def exactly(self, ref: str) -> Revision:
         if sha := self._resolve(ref):

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -12,7 +13,20 @@ from gate.errors import Outage
 RESULT = "result.json"
 TRIALS = "trials.jsonl"
 DATASET = "replayed.jsonl"
+BASELINE = ".baseline"
+_STORED = (TRIALS, DATASET, RESULT)
 REPORTS = ("report.md", "report.html", "junit.xml", "annotations.txt")
+
+
+def set_aside(out: Path, baseline: Path | None) -> Path | None:
+    """Where the baseline is safe from this run. One that is the run's own folder moves into it."""
+    if not (baseline and baseline.resolve() == out.resolve()):
+        return baseline
+    if not (kept := out / BASELINE).exists() and all((out / name).exists() for name in _STORED):
+        kept.mkdir()
+        for name in _STORED:
+            (out / name).rename(kept / name)
+    return kept if kept.exists() else baseline
 
 
 def clear(out: Path) -> None:
@@ -35,6 +49,14 @@ def write(out: Path, result: BaseModel, reports: Mapping[str, Iterable[str]]) ->
         with draft.open("w", encoding="utf-8") as file:
             file.writelines(pieces)
         draft.replace(out / name)
+
+
+def drop_baseline(out: Path) -> None:
+    """After a finished run that was not compared with it, and so takes its place."""
+    for name in _STORED:
+        (out / BASELINE / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        (out / BASELINE).rmdir()
 
 
 def trial_lines(out: Path) -> Iterator[bytes]:

@@ -132,6 +132,8 @@ class Trace(Answered):
     # Where only marked tools showed their calls: those tools, and the other functions beside them.
     marked: list[str] | None = None
     unmarked: list[str] | None = None
+    # Some of the files that the agent wrote in its folder.
+    wrote: list[str] | None = None
     # The end of what the agent printed.
     log: str = ""
 

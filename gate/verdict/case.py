@@ -27,6 +27,14 @@ class Counts(NamedTuple):
     def fall_odds(self) -> float:
         return suspicion.fall(*self[:4])
 
+    @property
+    def collapse_odds(self) -> float:
+        return suspicion.collapse(*self[:4]) if self.failed >= 2 * self.passed else -inf
+
+    @property
+    def both_fail(self) -> bool:
+        return self.failed > self.passed and self.base_failed > self.base_passed
+
 
 class Bars(NamedTuple):
     """What a case is held to. The bars are logs of the evidence needed."""
@@ -36,6 +44,8 @@ class Bars(NamedTuple):
     floor_bar: float
     # None where the case is not compared with the base.
     fall_bar: float | None
+    # The case answers only for a fall. Its floor counts only where the base cannot show one.
+    lenient: bool = False
 
 
 class Reading(Enum):
@@ -51,15 +61,20 @@ def read(counts: Counts, bars: Bars) -> Reading:
     passed, failed = counts.passed, counts.failed
     if not failed:
         return Reading.CLEAR
-    if bars.floor == 1 or below_floor(passed, failed, bars.floor) >= bars.floor_bar:
-        return Reading.BELOW_FLOOR
     extra = passed + failed - bars.runs
+    # Fewer pairs than extra trials means that the base has no more to give.
+    paired = extra <= counts.pairs
+    has_floor = not (bars.lenient and (paired or counts.both_fail))
+    if has_floor and (bars.floor == 1 or below_floor(passed, failed, bars.floor) >= bars.floor_bar):
+        return Reading.BELOW_FLOOR
     if bars.fall_bar is not None:
         if worse_than_base(counts.lost, counts.won, ONE_CASE) >= bars.fall_bar:
             return Reading.WORSE
-        # Fewer pairs than extra trials means that the base has no more to give.
-        if extra <= counts.pairs < MOST_EXTRA and counts.fall_odds > suspicion.IMPLAUSIBLE_FALL:
+        odds = max(counts.fall_odds, counts.collapse_odds if bars.lenient else -inf)
+        if paired and counts.pairs < MOST_EXTRA and odds > suspicion.IMPLAUSIBLE_FALL:
             return Reading.MAY_BE_WORSE
+    if not has_floor:
+        return Reading.CLEAR
     # Under a low floor each failure says little, so even a case that never passes needs longer.
     spent = extra >= max(MOST_EXTRA, 5 * bars.floor_bar / bars.floor)
     if spent or suspicion.breach(passed, failed, bars.floor) <= suspicion.implausible_breach(bars.floor):
@@ -76,9 +91,13 @@ class Table:
         # The last trial that the base can give, where it is a stored run.
         self.base_ends = inf
         self.unscored = False
-        self.critical = False
+        # The ways in which each side has failed a critical check.
+        self.critical: set[str] = set()
+        self.base_critical: set[str] = set()
         # Screening trials in which both sides made the same model calls, to the same end.
         self.identical = 0
+        # The model has nothing left to chance, so the screening trials are one look at it.
+        self.one_look = False
         # Only an unbroken run of trials from the first is evidence: a gap could depend on the outcome.
         self.length = 0
         self.counts = Counts()
@@ -97,8 +116,12 @@ class Table:
     def pairs(self, first: int, last: int) -> range:
         return range(first, int(min(last, self.base_ends)) + 1)
 
+    def repeats(self, trial: int) -> bool:
+        return self.one_look and 1 < trial <= self._runs
+
     def disagreements(self, trials: range) -> tuple[int, int]:
-        gaps = [self.base.get(trial, True) - self.head[trial] for trial in trials]
+        looks = (trial for trial in trials if not self.repeats(trial))
+        gaps = [self.base.get(trial, True) - self.head[trial] for trial in looks]
         return gaps.count(1), gaps.count(-1)
 
     def unpaired(self, first: int, last: int) -> list[int]:

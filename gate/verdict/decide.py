@@ -45,7 +45,8 @@ def decide(ledger: Ledger, untested: Mapping[str, str] | None = None) -> dict[st
 def _green(ledger: Ledger, case: str) -> Status:
     counts, rule = ledger.tables[case].counts, ledger.rules[case]
     if counts.failed:
-        return "waived" if rule.waived else "flaky"
+        is_known = counts.both_fail and ledger.bars(case).lenient
+        return "waived" if rule.waived else "known" if is_known else "flaky"
     if counts.base_failed > 3 * counts.base_passed:
         return "fixed"
     return "new" if rule.new else "passing"
@@ -56,6 +57,8 @@ def _red(ledger: Ledger, case: str) -> Decision:
     counts = table.counts
     base_rate = counts.base_passed / max(1, len(table.base))
     fell = ledger.compared(case) and base_rate >= floor and base_rate * table.length > counts.passed
+    if ledger.rules[case].waived:
+        return Decision("regressed", "a critical check newly fails, which a waiver does not cover")
     if table.critical:
         why = "a critical check failed"
     elif ledger.read(case) is Reading.WORSE:

@@ -1,5 +1,6 @@
 """The trials so far, and how the error budget is shared among the tests on them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from math import ceil, log
 
@@ -13,6 +14,8 @@ FLOOR_WITH_BASE = 0.5
 FLOOR_ALONE = 0.9
 # The shares of the error budget when there is a base. Without one, the floors get it all.
 FLOORS_SHARE, CASES_SHARE, SUITE_SHARE = 0.15, 0.6, 0.25
+# How many more trials the base gets in which to show a waived case's critical failure too.
+CRITICAL_LOOKS = 12
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Rule:
     # The base's dataset does not have the case.
     new: bool = False
     waived: bool = False
+    # Its floor holds even if the base is no better: the user set it, or this is the default branch.
+    strict: bool = False
 
 
 class Ledger:
@@ -52,7 +57,7 @@ class Ledger:
         self,
         request: Request,
         outcome: Outcome | None,
-        critical: bool = False,
+        critical: Collection[str] = (),
         fingerprint: str | None = None,
     ) -> None:
         """No outcome means that the trial cannot be had. Equal fingerprints mean equal model calls."""
@@ -60,7 +65,7 @@ class Ledger:
         table = self.tables[case]
         if outcome in ("pass", "fail"):
             (table.head if side == "head" else table.base)[trial] = outcome == "pass"
-            table.critical |= critical and side == "head"
+            (table.critical if side == "head" else table.base_critical).update(critical)
         elif outcome is None and not if_free:
             table.base_ends = min(table.base_ends, trial - 1)
         elif not if_free:
@@ -88,7 +93,7 @@ class Ledger:
             table = self.tables[case]
             table.recount()
             self._readings.pop(case, None)
-            if (table.counts.failed or table.critical) and not self.rules[case].waived:
+            if table.critical or (table.counts.failed and not self.rules[case].waived):
                 self.suspects[case] = None
             if case in self.unscreened and table.length >= self.runs:
                 del self.unscreened[case]
@@ -106,6 +111,7 @@ class Ledger:
         rule, compared = self.rules[case], self.compared(case)
         floor_bar = log(len(self.rules) / self._error_budget / (FLOORS_SHARE if self.has_base else 1))
         bars = Bars(self.runs, rule.floor if compared else rule.floor_alone, floor_bar, None)
+        bars = bars._replace(lenient=compared and not rule.strict)
         own = self._weights[case] if weight is None else weight
         if not (compared and own):
             return bars
@@ -124,9 +130,16 @@ class Ledger:
     def shown(self, case: str) -> bool:
         """Whether the case is red on trials that have all run."""
         table, reading = self.tables[case], self.read(case)
+        if self.rules[case].waived:
+            return self.newly_critical(case) and not table.unpaired(1, self.runs + CRITICAL_LOOKS)
         if reading is Reading.WORSE and not table.unpaired(self.runs + 1, table.length):
             return True
-        return table.critical or reading is Reading.BELOW_FLOOR
+        return bool(table.critical) or reading is Reading.BELOW_FLOOR
+
+    def newly_critical(self, case: str) -> bool:
+        """Whether the head fails a critical check in a way that the base has not, so far."""
+        table = self.tables[case]
+        return self.compared(case) and bool(table.critical - table.base_critical)
 
     def poolable(self) -> dict[str, Table]:
         return {c: table for c, table in self.tables.items() if self.compared(c) and not self.rules[c].waived}

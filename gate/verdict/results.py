@@ -5,9 +5,11 @@ from typing import Literal
 from gate.checks.findings import Aspect
 from gate.store.records import Many, Record
 
-Status = Literal["regressed", "failing", "undecided", "waived", "flaky", "fixed", "new", "passing"]
+Status = Literal["regressed", "failing", "undecided", "known", "waived", "flaky", "fixed", "new", "passing"]
 Verdict = Literal["pass", "regression", "undecided"]
 Standing = Literal["trusted", "not yet calibrated", "untrusted"]
+# Which of a change's weakenings count at once: none, its amendments of cases, or all.
+Approval = Literal["cases", "all"] | None
 RED: tuple[Status, ...] = ("regressed", "failing")
 
 
@@ -56,6 +58,8 @@ class Weakening(Record):
     line: int | None = None
     # It breaks the append-only rule, and so turns the gate red. The others only wait until merged.
     breaks: bool = False
+    # It supersedes, retires or waives a case, which --accept-cases approves.
+    amends: bool = False
 
 
 class Change(Record):
@@ -94,6 +98,8 @@ class CaseResult(Record):
     # The rule that gave the status, where the counts alone do not show it.
     why: str | None = None
     line: int | None = None
+    # It is red only until this change's supersession, retirement or waiver of it is approved.
+    awaits_approval: bool = False
     example: Example | None = None
 
 
@@ -151,6 +157,7 @@ class Result(Record):
     notes: Many[str] = []
     weakenings: Many[Weakening] = []
     weakening_allowed: bool = False
+    cases_accepted: bool = False
     # How the fake tools differ from the real MCP servers'. Any of it turns the gate red.
     drift: Many[str] = []
     suite: Suite | None = None
@@ -165,6 +172,10 @@ class Result(Record):
     models: Many[Model] = []
     judges: Many[Calibration] = []
     cost: Cost = Cost()
+
+    @property
+    def approved(self) -> Approval:
+        return "all" if self.weakening_allowed else "cases" if self.cases_accepted else None
 
     @property
     def exit_code(self) -> int:

@@ -1,9 +1,9 @@
 """Screen, then confirm: chooses the next trials. docs/verdict.md gives the rule and its guarantee."""
 
 from gate.verdict import suspicion
-from gate.verdict.case import MOST_EXTRA, Reading
+from gate.verdict.case import MOST_EXTRA, Reading, Table
 from gate.verdict.evidence import below_floor
-from gate.verdict.ledger import Ledger
+from gate.verdict.ledger import CRITICAL_LOOKS, Ledger
 from gate.verdict.trials import Request
 
 
@@ -72,6 +72,9 @@ def wanted(ledger: Ledger, case: str, red: bool) -> list[Request]:
         return []
     if case in ledger.unscreened:
         return [Request(case, "head", trial) for trial in range(table.length + 1, runs + 1)]
+    if ledger.rules[case].waived:
+        looks = table.unpaired(1, runs + CRITICAL_LOOKS) if ledger.newly_critical(case) else []
+        return [Request(case, "base", trial) for trial in looks[:1]]
     if ledger.compared(case) and (missing := table.unpaired(1, runs)):
         return [Request(case, "base", trial) for trial in missing]
     reading = ledger.read(case)
@@ -84,16 +87,23 @@ def wanted(ledger: Ledger, case: str, red: bool) -> list[Request]:
         unpaired, bars = table.unpaired(runs + 1, table.length), ledger.bars(case)
         # Fewer failures of the head alone may well settle it by the floor.
         hoped = table.counts.failed + len(unpaired) - 1
-        if table.counts.passed or below_floor(0, hoped, bars.floor) < bars.floor_bar:
+        if bars.lenient or table.counts.passed or below_floor(0, hoped, bars.floor) < bars.floor_bar:
             return [Request(case, "base", trial) for trial in unpaired]
-    # A case that hardly ever passes is about to be settled by its floor, with no base at all.
-    floor_will_do = table.counts.failed >= 5 * table.counts.passed
-    if reading is Reading.MAY_BE_WORSE and not floor_will_do and suspicion.base_tells_more(*table.counts[:4]):
+    if reading is Reading.MAY_BE_WORSE and _base_is_next(table):
         # Shared luck makes an unchanged base likeliest to fail where the head did.
         trials = sorted(table.unpaired(runs + 1, runs + MOST_EXTRA), key=lambda t: table.head.get(t, True))
         if trials:
             return [Request(case, "base", trials[0])]
     return [Request(case, "head", table.length + 1)]
+
+
+def _base_is_next(table: Table) -> bool:
+    counts = table.counts
+    if counts.fall_odds <= suspicion.IMPLAUSIBLE_FALL:
+        # Only a collapse is left to rule out, and that is a question about the base.
+        return len(table.base) <= table.length
+    # The base need not be asked about a case that hardly ever passes, until the head has failed enough.
+    return counts.failed < 5 * counts.passed and suspicion.base_tells_more(*counts[:4])
 
 
 def odds(ledger: Ledger, case: str) -> float:

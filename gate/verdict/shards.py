@@ -29,9 +29,8 @@ def describe(whole: Policy, index: int, of: int, ledger: Ledger, code: str | Non
     rows = []
     for trial in range(1, min((table.length for table in tables), default=0) + 1):
         # Nobody can run a missing base trial once the shards are joined, so it is taken for a failure.
-        gaps = [
-            table.base.get(trial, False) - table.head[trial] for table in tables if trial <= table.base_ends
-        ]
+        looks = (t for t in tables if trial <= t.base_ends and not t.repeats(trial))
+        gaps = [table.base.get(trial, False) - table.head[trial] for table in looks]
         lost, won = lost + gaps.count(1), won + gaps.count(-1)
         rows.append((lost, won))
     settings = whole.settings
@@ -103,7 +102,9 @@ def _pooled(cases: list[CaseResult], shards: list[Shard]) -> list[CaseResult]:
     if worse_than_base(lost, won, WHOLE_SUITE) < -log(shards[0].error_budget * SUITE_SHARE / 2):
         return cases
     flaky = [
-        case for case in cases if case.status in ("flaky", "undecided") and case.base_trials and case.trials
+        case
+        for case in cases
+        if case.status in ("flaky", "known", "undecided") and case.base_trials and case.trials
     ]
     falls = {case.id: case.base_passed / case.base_trials - case.passed / case.trials for case in flaky}
     least = min(max(falls.values()), 0.51)

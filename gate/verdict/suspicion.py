@@ -9,6 +9,9 @@ from gate.verdict.evidence import log_sum
 _RATES = ((0.995, 0.5), (0.96, 0.2), (0.87, 0.11), (0.75, 0.08), (0.62, 0.07), (0.4, 0.03), (0.1, 0.01))
 # (what a real fall multiplies the rate by, share of falls).
 _FALLS = ((0.5, 0.6), (0.05, 0.4))
+# The same two, among the cases that pass too seldom for `_RATES` to describe.
+_LOW_RATES = ((0.02, 0.5), (0.15, 0.15), (0.3, 0.15), (0.45, 0.1), (0.65, 0.1))
+_UNRELIABLE = (0.35, 0.55, 0.75)
 # A fall from 65% takes many times the trials of a fall from 99% to show, so it is looked for less.
 _RELIABLE = 6
 # Set with benchmarks/verdict.py. Lower costs trials on every run, and higher misses partial falls.
@@ -71,3 +74,18 @@ def weight(failed: int, runs: int) -> float:
 
 def _chance(rate: float, passed: int, failed: int) -> float:
     return passed * log(rate) + failed * log(1 - rate)
+
+
+@cache
+def collapse(passed: int, failed: int, base_passed: int, base_failed: int) -> float:
+    """Like `fall`, for a case that was unreliable already and now hardly passes."""
+    fell = log_sum(
+        log(share / len(_UNRELIABLE))
+        + _chance(rate * by, passed, failed)
+        + _chance(rate, base_passed, base_failed)
+        for rate in _UNRELIABLE
+        for by, share in _FALLS
+    )
+    return fell - log_sum(
+        log(w) + _chance(rate, passed + base_passed, failed + base_failed) for rate, w in _LOW_RATES
+    )

@@ -28,6 +28,8 @@ class Trial(Record):
     outcome: Outcome
     scores: list[Score]
     trace: Trace
+    # A secret was taken out of what the checks saw, so they cannot be applied to this trace again.
+    masked: bool | None = None
 
     @classmethod
     def of(cls, request: Request, trace: Trace, scores: list[Score]) -> Self:
@@ -52,5 +54,6 @@ class Trial(Record):
         return [score for score in self.scores if score.outcome == "fail" and not score.advice]
 
     @property
-    def critical(self) -> bool:
-        return any(score.critical for score in self.failures)
+    def critical(self) -> frozenset[str]:
+        """The ways in which it failed a critical check."""
+        return frozenset(f"{s.scorer} {s.turn} {s.signature}" for s in self.failures if s.critical)

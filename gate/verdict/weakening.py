@@ -9,7 +9,7 @@ from gate.dataset.labels import Label
 from gate.dataset.settings import Settings
 from gate.text import count, quote
 from gate.verdict.ledger import FLOOR_ALONE, FLOOR_WITH_BASE, Rule
-from gate.verdict.results import Weakening
+from gate.verdict.results import Approval, Weakening
 
 _JUDGE = ("judge_model", "judge_url")
 
@@ -48,16 +48,19 @@ def weakenings(base: Terms, head: Terms) -> list[Weakening]:
     ]
 
 
-def policy_in_force(base: Terms | None, head: Terms, allowed: bool, today: date) -> Policy:
-    """Unless weakening is allowed, each term is the stricter of the base's and the head's."""
+def policy_in_force(
+    base: Terms | None, head: Terms, approved: Approval, today: date, strict: bool = False
+) -> Policy:
+    """Unless approved, each term is the stricter of the base's and the head's. `strict` is as in `Rule`."""
     dataset, settings, sides = head.dataset, head.settings, [head]
     cases, labels = dataset.cases(), head.labels
     added = dataset.beyond(base.dataset) if base else {}
-    if base and not allowed:
+    if base and approved != "all":
         sides.append(base)
-        kept = {n: e for n, e in dataset.entries.items() if isinstance(e, Case) or n not in added}
+        waiting = {} if approved else _amending(base.dataset, dataset)
+        kept = {n: e for n, e in dataset.entries.items() if isinstance(e, Case) or n not in waiting}
         dataset = Dataset(kept)
-        standing = base.dataset.cases().keys() | cases.keys()
+        standing = cases.keys() | (set() if approved else base.dataset.cases().keys())
         cases = {e.id: e for e in kept.values() if isinstance(e, Case) and e.id in standing}
         stricter = {
             "runs": max(settings.runs, base.settings.runs),
@@ -80,7 +83,8 @@ def policy_in_force(base: Terms | None, head: Terms, allowed: bool, today: date)
     rules = {}
     for id, case in cases.items():
         floor, alone = map(max, zip(*(side.floors(case.min_pass_rate) for side in sides), strict=True))
-        rules[id] = Rule(floor, alone, new=id in new, waived=id in waivers)
+        has_floor = any(case.min_pass_rate or side.settings.min_pass_rate for side in sides)
+        rules[id] = Rule(floor, alone, new=id in new, waived=id in waivers, strict=strict or has_floor)
     return Policy(settings, cases, rules, labels)
 
 
@@ -101,18 +105,22 @@ def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:
             yield Weakening(text=text, case=entry.id, breaks=True)
 
 
+def _amending(base: Dataset, head: Dataset) -> dict[int, Entry]:
+    """The change's records about cases that the base has. One about a new case weakens nothing."""
+    old = base.every_case()
+    return {line: entry for line, entry in head.beyond(base).items() if entry.target in old}
+
+
 def _amendments(base: Dataset, head: Dataset) -> Iterator[Weakening]:
-    for line, entry in head.beyond(base).items():
+    for line, entry in _amending(base, head).items():
         match entry:
             case Retirement():
-                yield Weakening(
-                    text=f"{entry.retire} is retired: {entry.reason}", case=entry.retire, line=line
-                )
+                text = f"{entry.retire} is retired: {entry.reason}"
             case Waiver():
                 text = f"{entry.waive} is waived until {entry.until}: {entry.reason}"
-                yield Weakening(text=text, case=entry.waive, line=line)
-            case Case(supersedes=str(old)):
-                yield Weakening(text=f"{old} is superseded by {entry.id}", case=old, line=line)
+            case Case():
+                text = f"{entry.supersedes} is superseded by {entry.id}"
+        yield Weakening(text=text, case=entry.target, line=line, amends=True)
 
 
 def _policy(base: Terms, head: Terms) -> Iterator[Weakening]:

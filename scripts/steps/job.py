@@ -14,6 +14,7 @@ from gate.errors import BadInput
 _SINGLE = (
     *("agent", "agent-cmd", "agent-url", "base", "baseline", "cache-size", "dataset", "jobs", "judge-model"),
     *("judge-url", "min-pass-rate", "openai-url", "python", "runs", "shard", "time-budget", "timeout"),
+    "setup",
 )
 _ONE_A_LINE = {"model": "model", "ollama-url": "ollama-url", "tags": "tag"}
 
@@ -88,6 +89,10 @@ class Job:
         if not self._setting("ollama-url"):
             kept = ["models", "ollama-*"]
             caches.append(Cache("models", self.home, kept, "models/*/**/*", [f"{self.home.name}-"]))
+        # The agent can write to these, so they are kept only where no other branch reads them.
+        if os.environ.get("GITHUB_EVENT_NAME") == "pull_request":
+            prefix = f"gate-base-{digest(self.home.name, self._identity)}-"
+            caches.append(Cache("base", self.home / "environments", ["*"], "*/ready", [prefix]))
         return caches
 
     def _setting(self, name: str) -> Any:

@@ -36,7 +36,7 @@ def hand_to_runner(job: Job, started: float) -> object:
     try:
         result = json.loads(_text(copy / "result.json"))
         statuses = Counter(case["status"] for case in result["cases"])
-        counts = {name: statuses[name] for name in ("regressed", "failing", "flaky", "undecided")}
+        counts = {name: statuses[name] for name in ("regressed", "failing", "known", "flaky", "undecided")}
         set_outputs({"cases": statuses.total(), **counts})
         return result["verdict"]
     except (ValueError, LookupError, TypeError, RecursionError):

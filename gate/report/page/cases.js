@@ -1,4 +1,3 @@
-
 const PAGE = 200;
 const result = JSON.parse(byId("result").textContent);
 const words = JSON.parse(byId("words").textContent);
@@ -71,7 +70,7 @@ async function showCase(item) {
     item.line && `line ${item.line}`,
   );
   const pending = el("p.quiet", "Unpacking the trials…");
-  const title = el("h2", `${item.id} `, el(`span.${item.status}`, item.status));
+  const title = el("h2", `${item.id} `, el(`span.${item.status}`, item.awaits_approval ? "awaiting approval" : item.status));
   byId("case").replaceChildren(el("div", title, el("p.quiet", about), item.example && explanation(item.example), pending));
   try {
     pending.replaceWith(trialsView(await trialsOf(item.id), item.example?.trial));
@@ -86,7 +85,7 @@ function list() {
   const found = cases.filter((item) => (!status || item.status === status) && text(item).includes(query));
   const label = (item) => [
     el("span", item.id),
-    el(`span.${item.status}`, item.status),
+    el(`span.${item.status}`, item.awaits_approval ? "awaiting approval" : item.status),
     el("span.quiet", item.example?.category),
     el("span.quiet", item.base_trials && `${item.base_passed}/${item.base_trials} → `, `${item.passed}/${item.trials}`),
   ];

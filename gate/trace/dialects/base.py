@@ -57,6 +57,14 @@ class Dialect(ABC):
         """The request to send, and the seed in it. A seed that the agent chose is kept."""
         return body, None
 
+    def is_repeatable(self, body: Body) -> bool:
+        """Whether the request leaves nothing to chance: it is greedy, or has the agent's own seed."""
+        options = body.get("options") if self.native else body
+        if not isinstance(options, dict):
+            return False
+        own_seed = self.prepare(body, 1)[1] == self.prepare(body, 2)[1] is not None
+        return own_seed or options.get("temperature") == 0 or options.get("top_k") == 1
+
     @abstractmethod
     def read_chunks(self, chunks: list[Body]) -> Reply:
         """Reads a whole reply, which is one chunk unless it was streamed."""
