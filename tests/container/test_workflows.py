@@ -14,6 +14,7 @@ import yaml
 from gate.store.files import home
 from tests.container.tools import tool
 from tests.fakes.github import HEAD, PULL_REQUEST, REPOSITORY
+from tests.fakes.packages import wheel
 from tests.fakes.project import ORDER_CASE, says
 
 pytestmark = pytest.mark.container
@@ -125,6 +126,23 @@ def test_green_then_warm_then_red(workflows, project, needs_a_package, ollama, g
     assert len(workflows.kept("replies")) == 2
     [red] = github.comments
     assert red["body"].splitlines()[0] != green.splitlines()[0]
+
+
+@pytest.mark.parametrize("runtime", ["container", "runner"])
+def test_a_bump_meets_the_bases_packages_which_are_kept(workflows, project, image, ollama, runtime):
+    project.write("agent.py", "import lib\ndef run(text): return lib.WORD")
+    project.dataset(says("a"))
+    for version, word in ((1, "ok"), (2, "wrong")):
+        workflows.base = project.commit()
+        wheel(project.root / "wheels", "lib", version, f"WORD = {word!r}")
+        project.write("requirements.txt", f"lib=={version}")
+    project.commit()
+    inputs = {"runtime": runtime, "ollama-url": ollama.url} | ({"image": image} if runtime != "runner" else {})
+    inputs["setup"] = "pip install --no-index --find-links wheels -r requirements.txt"
+    for installs in (True, False):
+        assert workflows.run(inputs) == (1, "regression")
+        assert (workflows.outputs["regressed"], len(workflows.kept("base"))) == ("1", 1)
+        assert ("Installing the base's" in workflows.log) == installs
 
 
 def test_on_the_runner_the_agent_has_the_jobs_python_and_no_token(workflows, project, ollama):
