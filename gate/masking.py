@@ -21,8 +21,10 @@ _ABOUT_A_SECRET = re.compile(
     r"_(FILE|PATH|DIR|SOCK|URL|NAME|USER|EMAIL|DATE|TYPE|COUNT|LIMIT)$|^GIT_CONFIG_KEY", re.I
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-# A key is known by its form too, whatever its variable is called.
-_KEY = re.compile(r"\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AIza)[\w-]{20,}")
+# A key is known by its form too, wherever it came from. A name made of words has no such run of characters.
+_KEY = re.compile(
+    r"(?:\b|(?<=\\[nt]))(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AIza)(?=[\w-]{0,40}[A-Za-z0-9]{16})[\w-]{20,}"
+)
 _WORD = re.compile(r"[A-Za-z][a-z]{7,13}|[A-Z]{8,14}")
 _BEFORE_A_PASSWORD = (
     r"(://[^/\s:@]*:|Bearer |(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key)\W{0,3}(?:[:=]|is\b)\W{0,3})"
@@ -55,7 +57,8 @@ class Secrets:
         self._ends = words | ends | {json.dumps(end, ensure_ascii=False)[1:-1] for end in ends}
 
     def within(self, text: str) -> bool:
-        return any(value in text for value in self._values) or self._hide_words(text) != text
+        is_known = any(value in text for value in self._values) or self._hide_words(text) != text
+        return is_known or bool(_KEY.search(text))
 
     def _hide_words(self, text: str) -> str:
         has_one = any(word in text for word in self._words)
@@ -72,13 +75,11 @@ class Secrets:
                     text = text.replace(value[:length] + "…", MASK + "…")
                     if text.startswith(value[-length:]):
                         text = MASK + text[length:]
-        return text
+        return _KEY.sub(MASK, text)
 
     def masked(self, record: R) -> R:
-        if not self._ends:
-            return record
         text = record.model_dump_json()
-        if not any(end in text for end in self._ends):
+        if not any(end in text for end in self._ends) and not _KEY.search(text):
             return record
         masked: R = self._walk(record)
         return masked

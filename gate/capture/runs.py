@@ -19,7 +19,6 @@ from gate.capture.shapes import as_messages, first_new, questions, role_of, stat
 
 _UNMARKED = "no tool is marked with @tool or @fake, and the agent returned no list of messages"
 _EARLY = "the function returned a stream or a coroutine. Put @traced on the function that does the work"
-_STRAY = "a tool ran in a thread that belongs to no run. Start that work with current_run().bind(function)"
 
 active: ContextVar[Run | None] = ContextVar("gate_run", default=None)
 open_runs: set[Run] = set()
@@ -38,7 +37,8 @@ class Run:
         # Text, a structured value, or a list of messages.
         self.answer: Any = None
         self.steps: list[dict[str, Any]] = []
-        self.missed_a_call = False
+        # Why a call may be missing, if one may.
+        self.missed: str | None = None
         self._log, self._history = log, history
         self._feedback: dict[str, Any] | None = None
         self._at, self._started = time.time(), time.monotonic()
@@ -121,8 +121,8 @@ class Run:
         if new:
             models = [step for step in steps if step["kind"] == "model"]
             return {"messages": _with_usage(new, models), "steps": [s for s in steps if s["kind"] == "tool"]}
-        if self.missed_a_call or not marked_tools:
-            return {"steps": steps, "blind": _STRAY if self.missed_a_call else _UNMARKED}
+        if self.missed or not marked_tools:
+            return {"steps": steps, "blind": self.missed or _UNMARKED}
         return {"steps": steps, "marked": sorted(marked_tools), "unmarked": _beside_tools() or None}
 
 

@@ -17,6 +17,7 @@ from gate.capture.runs import Run, active, describe, marked_tools, open_runs, un
 
 # Frameworks pass these to a tool. They are not the model's arguments, and they hold clients and keys.
 _INJECTED = ("RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime")
+_STRAY = "a tool ran in a thread that belongs to no run. Start that work with current_run().bind(function)"
 _in_tool: ContextVar[bool] = ContextVar("gate_in_tool", default=False)
 
 
@@ -80,7 +81,7 @@ def _call(name: str, function: Any, args: Any, kwargs: Any) -> Iterator[Callable
     if run is None:
         # Guessing whose call it is could put one user's data in another's trace.
         for other in open_runs.copy():
-            other.missed_a_call = True
+            other.missed = _STRAY
     # What a tool calls is its own business, and not a step of the agent's.
     replay = os.environ.get("GATE_FAKES_URL")
     if not (replay or run in open_runs) or _in_tool.get():

@@ -16,6 +16,7 @@ from gate.capture.log import log_path, snapshot, survived
 from gate.capture.runs import Run, active, open_runs, traced_agents
 from gate.capture.shapes import as_messages
 
+_ELSEWHERE = "work went to another process, whose tool calls are not seen. Return the messages to show them"
 _USER = ("user_id",)
 _CONVERSATION = ("conversation_id", "session_id", "thread_id")
 _INPUT = ("input", "text", "message", "messages", "question", "query", "prompt")
@@ -195,3 +196,24 @@ def _follow_pools() -> None:
         return submit(pool, run.bind(function) if run else function, *args, **kwargs)
 
     ThreadPoolExecutor.submit = followed  # type: ignore[method-assign]
+    _notice_processes()
+
+
+def _notice_processes() -> None:
+    """A tool that runs in another process cannot report to its run."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing.pool import Pool
+    from multiprocessing.process import BaseProcess
+
+    def noticing(hand_over: Any) -> Any:
+        @functools.wraps(hand_over)
+        def noticed(*args: Any, **kwargs: Any) -> Any:
+            if run := active.get():
+                run.missed = _ELSEWHERE
+            return hand_over(*args, **kwargs)
+
+        return noticed
+
+    of_pool = [(Pool, name) for name in vars(Pool) if name.startswith(("apply", "map", "imap", "starmap"))]
+    for owner, name in [(BaseProcess, "start"), (ProcessPoolExecutor, "submit"), *of_pool]:
+        setattr(owner, name, noticing(getattr(owner, name)))

@@ -27,6 +27,6 @@ if sys.argv[1:]:
     server.run(sys.argv[1], host="127.0.0.1", port=int(sys.argv[2]))
 else:
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    with Path("pids").open("a") as pids:
+    with Path("PIDS").open("a") as pids:
         print(os.getpid(), subprocess.Popen(["sleep", "300"], **quiet).pid, file=pids)
     server.run()

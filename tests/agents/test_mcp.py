@@ -35,7 +35,7 @@ result = "frozen TRK-88213"
 
 @pytest.fixture(autouse=True)
 def server_file(project):
-    project.write("server.py", SERVER.read_text())
+    project.write("server.py", SERVER.read_text().replace("PIDS", str(project.root / "pids")))
 
 
 def alive(project):

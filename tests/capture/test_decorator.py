@@ -1,11 +1,12 @@
 import asyncio
 import inspect
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,16 @@ def test_a_call_in_a_bare_thread_makes_the_run_blind_unless_bound(log):
             thread.join()
     lost, bound = read(log)
     assert "thread" in lost.blind and not bound.blind and len(bound.tool_calls) == 1
+
+
+def test_work_in_another_process_makes_the_run_blind(log):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(abs, 1).result()
+        for elsewhere in (True, False):
+            with traced(input="hi"):
+                echo(pool.submit(abs, 1).result() if elsewhere else 1)
+    lost, whole = read(log)
+    assert "another process" in lost.blind and not whole.blind
 
 
 def test_interleaved_and_abandoned_generators(log):

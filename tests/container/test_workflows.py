@@ -137,7 +137,9 @@ def test_a_bump_meets_the_bases_packages_which_are_kept(workflows, project, imag
         wheel(project.root / "wheels", "lib", version, f"WORD = {word!r}")
         project.write("requirements.txt", f"lib=={version}")
     project.commit()
-    inputs = {"runtime": runtime, "ollama-url": ollama.url} | ({"image": image} if runtime != "runner" else {})
+    inputs = {"runtime": runtime, "ollama-url": ollama.url} | (
+        {"image": image} if runtime != "runner" else {}
+    )
     inputs["setup"] = "pip install --no-index --find-links wheels -r requirements.txt"
     for installs in (True, False):
         assert workflows.run(inputs) == (1, "regression")

@@ -277,3 +277,11 @@ def test_keys_from_a_dotenv_file_reach_no_report_and_no_cache(
     ran = project.run("--runs", 1, "--min-pass-rate", 1)
     assert (secret in ran.output + ran.report + json.dumps(ran.trials)) != hidden
     assert bool([path for path in (tmp_path / "home/replies").rglob("*") if path.is_file()]) != hidden
+
+
+@pytest.mark.parametrize(
+    ("text", "hidden"), [("sk-proj-" + "aB3" * 12, True), ("sk-learn-is-a-library-for-python", False)]
+)
+def test_a_key_is_known_by_its_form_wherever_it_came_from(project, text, hidden):
+    agent(project, f"def run(text): return 'ok, use\\n{text}'")
+    assert (text in json.dumps(project.run("--runs", 1).trials)) != hidden

@@ -64,12 +64,11 @@ def test_a_stopped_gate_leaves_no_process_and_a_rerun_repeats_no_finished_call(p
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
 def test_a_gate_stopped_during_the_agents_import_leaves_no_process(project, number):
-    project.write(
-        "agent.py",
-        "import subprocess, time\nsubprocess.Popen(['sleep', '300'])\nopen('up', 'w')\ntime.sleep(300)",
-    )
+    up = project.root / "up"
+    starts = f"subprocess.Popen(['sleep', '300'])\nopen({str(up)!r}, 'w')"
+    project.write("agent.py", f"import subprocess, time\n{starts}\ntime.sleep(300)")
     gate = project.start("run", "--jobs", 1)
-    while not (project.root / "up").exists() and gate.poll() is None:
+    while not up.exists() and gate.poll() is None:
         time.sleep(0.05)
     children = psutil.Process(gate.pid).children(recursive=True)
     gate.send_signal(number)

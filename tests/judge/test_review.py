@@ -42,6 +42,7 @@ def test_a_label_that_passes_a_failure_counts_only_once_merged_and_cannot_be_rem
     project.commit()
     assert project.run().code == 1
     project.gate("review", input="p\nFine means ok.\n")
+    project.env["GATE_MIN_PASS_RATE"] = "0.5"
     ran = project.run("--base", "main")
     assert ran.code == 1
     assert "passes a run of a: Fine means ok." in ran.stdout

@@ -94,7 +94,7 @@ def misses(ran):
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
-        ("f'It is {datetime.datetime.now()}.'", "a timestamp"),
+        ("f'Due {datetime.datetime.now() + datetime.timedelta(9)}.'", "a timestamp"),
         ("f'Request {uuid.uuid4()}'", "a random id"),
         ("', '.join(random.sample('abcdefghijkl', 12))", "the order of items"),
     ],

@@ -61,21 +61,21 @@ def test_a_change_that_the_model_cannot_see_costs_nothing_even_on_a_flaky_suite(
 
 
 def test_every_status(project):
-    names = ["passing", "flaky", "fixed", "regressed", "failing", "waived"]
+    names = ["passing", "flaky", "fixed", "regressed", "known", "waived"]
     waiver = {"waive": "waived", "reason": "known", "until": "2999-01-01"}
     project.dataset(*map(says, names), waiver)
     project.write(
         "agent.py", by_trial("text in ('passing', 'regressed', 'new') or (text == 'flaky' and n % 4 != 1)")
     )
     project.commit()
-    project.dataset(*map(says, [*names, "new"]), waiver)
+    project.dataset(*map(says, [*names, "failing", "new"]), waiver)
     project.write(
         "agent.py", by_trial("text in ('passing', 'fixed', 'new') or (text == 'flaky' and n % 4 != 1)")
     )
     ran = project.run("--base", "main")
-    assert (ran.code, ran.statuses) == (1, {name: name for name in [*names, "new"]})
+    assert (ran.code, ran.statuses) == (1, {name: name for name in [*names, "failing", "new"]})
     # The suspects' extra trials are left out of this.
-    assert ran.result["suite"]["pass_hat_k"][0] == pytest.approx((3 + 2 / 3) / 7, abs=1e-3)
+    assert ran.result["suite"]["pass_hat_k"][0] == pytest.approx((3 + 2 / 3) / 8, abs=1e-3)
 
 
 def test_a_partial_fall_that_stays_above_the_floor_is_caught_by_pairs(project):
@@ -88,7 +88,7 @@ def test_a_partial_fall_that_stays_above_the_floor_is_caught_by_pairs(project):
     assert "on fresh pairs" in ran.cases["a"]["why"]
 
 
-@pytest.mark.parametrize("how", ["no such revision", "import fails", "command fails"])
+@pytest.mark.parametrize("how", ["import fails", "command fails"])
 def test_a_base_that_cannot_run_is_said_and_the_higher_floor_applies(project, how):
     project.dataset(says("a"))
     project.write("agent.py", "import gone")
@@ -97,7 +97,7 @@ def test_a_base_that_cannot_run_is_said_and_the_higher_floor_applies(project, ho
     command = ["--agent-cmd", f"{sys.executable} -c 'import agent; print(agent.run(0))'"] * (
         how == "command fails"
     )
-    ran = project.run("--base", "nope" if how == "no such revision" else "main", *command)
+    ran = project.run("--base", "main", *command)
     assert (ran.code, ran.statuses, ran.result["base"]) == (1, {"a": "failing"}, None)
     assert "floor of 90%" in ran.stdout
     assert ran.result["notes"][0].startswith("The base c")

@@ -102,7 +102,7 @@ def test_a_mistyped_model_or_branch_gets_a_suggestion(project, ollama):
     ollama.routes["/api/pull"] = lambda body: Raw(200, '{"error": "file does not exist"}')
     assert "Did you mean bookseller:latest" in project.run("--model", "bookseler").stderr
     project.commit()
-    assert "no revision 'mian' (did you mean 'main'?)" in project.run("--base", "mian").stdout
+    assert "no revision 'mian' (did you mean 'main'?)" in project.run("--base", "mian").stderr
 
 
 def test_trials_that_ran_and_could_not_be_scored_are_not_called_unrun(project):

@@ -7,7 +7,7 @@ from tests.fakes.project import says
 
 AGENT = """
 import os, signal, subprocess, sys, time
-open("imports", "a").write("x")
+open(os.environ["KEPT"] + "/imports", "a").write("x")
 seen = []
 
 def run(text):
@@ -23,7 +23,7 @@ def run(text):
     while text == "flood": print("x" * 1_000_000)
     if text in ("hang", "daemon"):
         child = subprocess.Popen(["sh", "-c", "trap '' TERM INT HUP; sleep 300"], start_new_session=True)
-        open("pids", "a").write(f"{child.pid} {os.getpid()} ")
+        open(os.environ["KEPT"] + "/pids", "a").write(f"{child.pid} {os.getpid()} ")
         if text == "hang": time.sleep(300)
     return "ok" if len(seen) == 1 else "state leaked"
 """
@@ -39,6 +39,12 @@ FAILURES = {
 }
 
 
+@pytest.fixture
+def project(project):
+    project.env["KEPT"] = str(project.root.parent)
+    return project
+
+
 def test_each_mishap_fails_its_own_trial_and_leaves_no_process(project):
     fine = ["stdin", "surrogate", "daemon", "plain"]
     project.write("agent.py", AGENT)
@@ -49,7 +55,7 @@ def test_each_mishap_fails_its_own_trial_and_leaves_no_process(project):
     errors = {trial["case"]: trial["trace"].get("error", {}).get("category") for trial in ran.trials}
     assert errors == FAILURES | dict.fromkeys(fine)
     assert "KeyError: 'boom'" in ran.stdout
-    pids = (project.root / "pids").read_text().split()
+    pids = (project.root.parent / "pids").read_text().split()
     assert len(pids) == 4
     assert not any(psutil.pid_exists(int(pid)) for pid in pids)
 
@@ -58,7 +64,7 @@ def test_the_agent_is_imported_once_for_each_worker(project):
     project.write("agent.py", AGENT)
     project.dataset(says("plain"))
     assert project.run("--runs", 20, "--jobs", 2).code == 0
-    assert (project.root / "imports").read_text() == "xx"
+    assert (project.root.parent / "imports").read_text() == "xx"
 
 
 def test_an_agent_that_starts_a_thread_at_import_still_has_it_in_each_trial(project):

@@ -35,10 +35,10 @@ def test_every_run_has_its_own_seeds(project, ollama):
     assert len({seed_of(request) for request in ollama.requests}) == len(ollama.requests) == 2 * 5 * 2
 
 
-def test_a_seed_that_the_agent_sets_is_kept_and_trials_still_run_apart(project, ollama):
+def test_a_seed_that_the_agent_sets_is_kept_and_its_calls_are_paid_for_once(project, ollama):
     project.edit("agent.py", '"stream": False', '"stream": False, "options": {"seed": 0, "top_k": 7}')
     project.run()
-    assert [request["options"] for request in ollama.requests] == [{"seed": 0, "top_k": 7}] * 6
+    assert [request["options"] for request in ollama.requests] == [{"seed": 0, "top_k": 7}] * 2
 
 
 def test_an_edit_that_changes_no_request_costs_no_model_call(project, ollama):

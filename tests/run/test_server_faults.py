@@ -77,10 +77,10 @@ def test_output_that_the_server_cannot_parse_is_the_agents_failure(project, olla
     assert "error parsing tool call" in ran.trials[0]["trace"]["steps"][0]["error"]
 
 
-def test_time_budgets_use_the_recorded_time_of_cached_replies(project, ollama):
+def test_a_cached_reply_that_breaks_a_time_budget_is_timed_again(project, ollama):
     reply = {"message": {"content": "ok"}, "done": True, "eval_duration": 40 * 10**9}
     ollama.script = lambda body: Raw(200, json.dumps(reply))
     project.dataset({"id": "slow", "input": "hi", "checks": [{"scorer": "budget", "max_seconds": 30}]})
     assert project.run().code == 1
     ran = project.run()
-    assert (ran.code, ran.result["cost"]["model_calls"]) == (1, 0)
+    assert (ran.code, ran.result["cost"]["model_calls"]) == (1, 3)

@@ -39,7 +39,7 @@ def test_shards_merge_into_one_verdict_and_one_comment(sharded, tmp_path):
     assert (ran.code, ran.statuses) == (1, dict.fromkeys("abde", "passing") | {"c": "failing"})
     assert ran.result["suite"]["pass_hat_k"][0] == pytest.approx(0.8, abs=1e-3)
     assert len(ran.trials) == ran.result["cost"]["trials"]
-    assert sharded.run("--baseline", "gate-report").code == 1
+    assert sharded.run("--baseline", "gate-report").statuses["c"] == "known"
 
 
 def test_a_missing_or_mismatched_shard_is_never_green(sharded):

@@ -15,6 +15,8 @@ def project(project):
     project.write("agent.py", "def run(text): return 'ok'")
     project.dataset(GOOD, BAD)
     project.commit()
+    # With a floor of the user's own, a case that fails on the base too is red.
+    project.env["GATE_MIN_PASS_RATE"] = "0.5"
     return project
 
 
@@ -70,7 +72,7 @@ def test_an_amendment_counts_only_once_merged_or_allowed(project, line):
     project.dataset(GOOD, BAD, line)
     ran = project.run("--base", "main")
     assert (ran.code, ran.statuses["bad"]) == (1, "failing")
-    assert "count only once merged" in ran.report.split("\n\n")[1]
+    assert "await approval" in ran.report.split("\n\n")[1]
     assert project.run("--base", "main", "--allow-weakening").code == 0
     project.commit()
     assert project.run("--base", "main").code == 0
@@ -84,6 +86,10 @@ def test_a_waiver_expires(project):
 
 @pytest.mark.parametrize("line", ["runs = 1", "min_pass_rate = 0.01", "error_budget = 1e-9", 'case = "good"'])
 def test_looser_policy_is_shown_and_does_not_apply(project, line):
+    del project.env["GATE_MIN_PASS_RATE"]
+    project.edit("agent.py", "'ok'", "'ok secret-4711'")
+    project.commit()
+    project.edit("agent.py", " secret-4711", "")
     before = project.run("--base", "main").cases
     project.write("gate.toml", f'agent = "agent:run"\n{line}')
     ran = project.run("--base", "main")
@@ -115,7 +121,7 @@ def test_the_label_allows_it_on_a_pull_request(project, tmp_path, labels, code):
 
 
 def test_check_does_not_pass_against_a_base_that_it_could_not_read(project):
-    assert project.gate("check", "--base", "nope").code == 3
+    assert project.gate("check", "--base", "nope").code == 2
 
 
 def clone(project, folder, *options):
@@ -131,9 +137,7 @@ def test_a_mistyped_base_does_not_let_a_deletion_through(project, tmp_path, clon
     project.dataset(GOOD)
     project.commit()
     ran = project.run("--base", "mian")
-    assert (ran.code, ran.result["base"]) == (1, None)
-    assert "bad was deleted" in ran.stdout
-    assert f"checked against {'origin/HEAD' if cloned else 'main'} instead" in ran.result["notes"][0]
+    assert (ran.code, "did you mean 'main'" in ran.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(("answer", "code"), [("ok", 3), ("no", 1)])
@@ -150,12 +154,11 @@ def test_a_base_behind_an_outage_is_never_green_and_a_red_stands(project, tmp_pa
     assert project.run("--base", base, "--allow-weakening").code == code % 3
 
 
-def test_outside_git_a_base_is_said_to_be_missing_and_the_floor_decides(project):
+def test_outside_git_a_base_is_refused(project):
     shutil.rmtree(project.root / ".git")
     project.dataset(GOOD)
     ran = project.run("--base", "main")
-    assert ran.code == 0
-    assert "no history here" in ran.result["notes"][0]
+    assert (ran.code, "not a git repository" in ran.stderr) == (2, True)
 
 
 def test_a_dataset_in_a_submodule_only_grows_too(project, tmp_path):

@@ -66,10 +66,11 @@ def test_a_bad_file_is_found_before_any_trial(tmp_path, monkeypatch, check, mess
 
 
 def test_an_edited_function_counts_only_once_merged(project):
-    project.write("agent.py", "def run(text): return 'rude'")
+    project.write("agent.py", "def run(text): return 'kind'")
     project.write("mine.py", "def polite(run): return run['answer'] != 'rude'")
     project.dataset({"id": "a", "input": "x", "checks": [{"scorer": "python", "function": "mine:polite"}]})
     project.commit()
+    project.edit("agent.py", "kind", "rude")
     project.write("mine.py", "def polite(run): return True")
     assert project.run("--base", "main").code == 1
     assert project.run("--base", "main", "--allow-weakening").code == 0
