@@ -1,6 +1,8 @@
 """The recording proxy: the address that an agent takes for its model server."""
 
+import asyncio
 import re
+import select
 
 from aiohttp import web
 
@@ -43,6 +45,8 @@ class Proxy(Listener):
             incoming = Incoming(request, data)
             with session.paused() as start, session.waits.for_reply(data, incoming.model):
                 answer = await self._answer(incoming, session, start)
+                if _has_hung_up(request):
+                    raise asyncio.CancelledError
         except Exception as reason:
             session.halt(reason)
             return web.json_response({"error": f"the gate stopped this trial: {reason}"}, status=502)
@@ -101,3 +105,12 @@ class Proxy(Listener):
         if request.method == "POST" and answer.status == 200 and not _NO_CALLS.match(request.path):
             session.unread = request.path
         return answer
+
+
+def _has_hung_up(request: web.BaseRequest) -> bool:
+    """The event loop can learn of a reply first, though the client had already given up on it."""
+    if request.transport is None or request.transport.is_closing():
+        return True
+    watcher = select.poll()
+    watcher.register(request.transport.get_extra_info("socket"), getattr(select, "POLLRDHUP", 0))
+    return bool(watcher.poll(0))

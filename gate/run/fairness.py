@@ -30,10 +30,12 @@ class FairTrials:
     async def replay(self, lane: Lane, case: Case, request: Request, faked: Set[str]) -> Replayed:
         # A base that is timed on another day than the head would differ by more than the change.
         retimed = case.timed and request.side == "base" and not request.if_free
+        was_patient = not self._impatient
         replayed = await self._in_turn(lane, case, request, faked, retimed)
         if lane.proxy.session.has_old_times and _too_slow(case, replayed.trace):
             replayed = await self._in_turn(lane, case, request, faked, retimed := True)
-        if _gave_up(replayed.trace):
+        # In a queue that made another trial give up, this one's reply may have come a moment too late.
+        if _gave_up(replayed.trace) or (was_patient and self._impatient):
             self._impatient = True
             replayed = await self._in_turn(lane, case, request, faked, retimed)
         self._given_up = {*self._given_up, case.id} if _gave_up(replayed.trace) else set()

@@ -90,10 +90,11 @@ def test_looser_policy_is_shown_and_does_not_apply(project, line):
     project.edit("agent.py", "'ok'", "'ok secret-4711'")
     project.commit()
     project.edit("agent.py", " secret-4711", "")
-    before = project.run("--base", "main").cases
+    before = project.run("--base", "main").statuses
     project.write("gate.toml", f'agent = "agent:run"\n{line}')
     ran = project.run("--base", "main")
-    assert (ran.code, ran.cases, len(ran.result["weakenings"])) == (1, before, 1)
+    assert (ran.code, ran.statuses, len(ran.result["weakenings"])) == (1, before, 1)
+    assert (ran.cases["good"]["trials"], ran.cases["bad"]["trials"]) == (3, 12)
 
 
 @pytest.mark.parametrize("by_flag", [False, True])

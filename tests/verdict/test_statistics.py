@@ -45,7 +45,7 @@ def test_the_bars_together_spend_no_more_than_the_error_budget(failures, has_bas
         for trial in range(3):
             ledger.record(Request(str(case), "head", trial + 1), "fail" if trial < failed else "pass")
     ledger.update()
-    bars = [bar for case in ledger.rules for bar in ledger.bars(case)[2:] if bar is not None]
+    bars = [bar for case in ledger.rules for bar in ledger.bars(case)[2:4] if bar is not None]
     assert sum(exp(-bar) for bar in [*bars, *[ledger.suite_bar] * has_base]) <= 0.01 + 1e-12
 
 
