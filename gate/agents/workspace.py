@@ -1,36 +1,49 @@
 """Where one lane's trials run: a copy of the agent's folder, put back before each of them."""
 
+import asyncio
 import json
 import os
 import shutil
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from secrets import token_hex
 from tempfile import gettempdir
 
 from gate.capture import worker
+from gate.console import say
 from gate.store.checkout import Checkout
 from gate.store.mirror import Mirror
 
 _SITE = Path(worker.__file__).with_name("site")
+_SLOW_COPY_SECONDS = 5
 
 
 class Workspace:
-    def __init__(self, side: Checkout, without: set[Path], also: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, side: Checkout, without: set[Path], read_only: Sequence[str], also: Sequence[Path] = ()
+    ) -> None:
         """`side` leads from the user's repository to the files to copy. `also` are other copies of those."""
-        self._side, self._without = side, without
+        self._side = side
         self._scratch = Path(gettempdir()).resolve() / f"gate-{token_hex(8)}"
         self._source, top = side.place(Path.cwd()), self._scratch / "files" / side.head.name
         self.root = top / self._source.relative_to(side.base)
         self._checkout = Checkout(side.head, top, (Path.cwd().resolve(), self.root))
         self._moves = [*self._checkout.moves, *((folder, top) for folder in also)]
         self.redirect = self._checkout.redirect
+        linked = {self._source / name for name in read_only}
+        self._mirror = Mirror(self.root, side.head, {*without, self._scratch}, linked)
 
-    @cached_property
-    def _mirror(self) -> Mirror:
+    async def reset(self) -> None:
+        """The first time, this makes the copy. Meanwhile the other lanes' proxies have to go on answering."""
+        if self._scratch.exists():
+            return self._mirror.reset()
         self._scratch.mkdir(mode=0o700)
-        mirror = Mirror(self._source, self.root, self._side.head, {*self._without, self._scratch})
+        advice = "Copying this folder for the trials is slow. Name data that is only read in --read-only."
+        slow = asyncio.get_running_loop().call_later(_SLOW_COPY_SECONDS, say, advice)
+        try:
+            await asyncio.to_thread(self._mirror.fill, self._source)
+        finally:
+            slow.cancel()
         # What lies around the folder is only linked, as far as the repository's own neighbours.
         around = dict(zip(self.root.parents, self._source.parents, strict=False))
         around[self._checkout.base.parent] = self._side.head.parent
@@ -38,11 +51,7 @@ class Workspace:
             for source in around[copy].iterdir() if os.access(around[copy], os.R_OK) else []:
                 if not os.path.lexists(copy / source.name):
                     (copy / source.name).symlink_to(source)
-        return mirror
-
-    def reset(self) -> None:
-        """The first time, this makes the copy."""
-        self._mirror.reset()
+        return None
 
     def keep(self) -> None:
         """What the agent wrote as it was imported is there for every trial."""
@@ -66,6 +75,5 @@ class Workspace:
         return env | own | ({"UV_NO_SYNC": "1"} if (self._source / ".venv").exists() else {})
 
     def close(self) -> None:
-        if "_mirror" in vars(self):
-            self._mirror.close()
+        self._mirror.close()
         shutil.rmtree(self._scratch, ignore_errors=True)

@@ -25,6 +25,7 @@ from gate.cli._options import (
 @setting("--conversation", "messages|text|state", "What the agent is given at each turn. [default: inferred]")
 @setting("--python", "PATH", "The interpreter or virtual environment of the agent and of your scorers.")
 @setting("--setup", "CMD", "Installs the agent's dependencies. Run for a base that has other ones.")
+@setting("--read-only", "PATH", "Data that trials only read, and so share. Repeatable.", multiple=True)
 @setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
 @model_server
 @setting(

@@ -86,6 +86,7 @@ class Settings(Typed):
     conversation: Conversation | None = None
     python: Text | None = None
     setup: Text | None = None
+    read_only: Names = []
     timeout: Amount = 600
     jobs: Annotated[int, Field(ge=1, le=256)] = 4
 

@@ -11,7 +11,7 @@ from gate.verdict.results import RED, Approval, CaseResult, Example, Result, Shi
 ORDER: tuple[Status, ...] = get_args(Status)
 GREEN: tuple[Status, ...] = ("fixed", "new", "passing")
 DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
-NO_CHANGE = "The model saw no change before the runs parted, so look at the agent's own code."
+NO_CHANGE = "The model saw no change before the runs parted."
 _OVERRIDE = "--allow-weakening (on a pull request, the gate-override label)"
 _ALLOWED = "This change weakens the gate, and that was allowed:"
 _BREAKS = f"The dataset may only grow. To make an exception, use {_OVERRIDE}."

@@ -68,7 +68,7 @@ class Lane:
     ) -> Replayed:
         """`also_faked` are the tools that other cases fake. All are checked before any real tool runs."""
         if self.workspace:
-            self.workspace.reset()
+            await self.workspace.reset()
         await self._start(request)
         listed = [*case.fakes, *self._settings.fakes]
         self.agent.check_fakes({*also_faked, *(fake.tool for fake in listed)})
@@ -192,8 +192,7 @@ class Lanes:
         lanes, self._lanes = self._lanes, []
         await asyncio.gather(*(lane.agent.close() for lane in lanes))
         await asyncio.gather(*(lane.proxy.aclose() for lane in lanes))
-        for workspace in filter(None, (lane.workspace for lane in lanes)):
-            workspace.close()
+        await asyncio.gather(*(asyncio.to_thread(lane.workspace.close) for lane in lanes if lane.workspace))
 
     async def add(self) -> Lane:
         proxy = Proxy(self._backend, self._setup.settings.proxy_port)
@@ -203,7 +202,7 @@ class Lanes:
         ours = {
             each.resolve() for each in (settings.out, settings.baseline, settings.cache_dir, home()) if each
         }
-        workspace = Workspace(setup.checkout, ours, setup.installed.sources)
+        workspace = Workspace(setup.checkout, ours, settings.read_only, setup.installed.sources)
         self._lanes.append(
             Lane(proxy, self._agent(proxy.url, workspace), settings, workspace if runs_code else None)
         )

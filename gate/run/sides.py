@@ -64,6 +64,7 @@ def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
         "model": settings.model or named.model,
         "python": str(installed.venv) if installed.venv else head.python,
         "varies": head.varies,
+        "read_only": head.read_only,
         "timeout": plan.settings.timeout,
         "proxy_port": 0,
     }

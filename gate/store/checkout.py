@@ -11,6 +11,7 @@ from gate.store.git import ask_git
 # What a project needs and does not commit, whether or not git is told to ignore it.
 _BORROWED = ("node_modules", ".venv", "venv", ".env", ".env.local")
 _COMPILED = (".js", ".mjs", ".cjs", ".wasm", ".class", ".jar", ".dll", ".so", ".o", ".pyc", ".tsbuildinfo")
+_BUILDS = ("dist", "build", "out", "target", "bin", "lib", "obj", ".next", ".output")
 # Enough of a folder to tell whether it holds a program.
 _SAMPLE = 500
 
@@ -78,4 +79,6 @@ class Checkout:
 
 def _is_built(path: Path) -> bool:
     files = [each for each in islice(path.rglob("*"), _SAMPLE) if each.is_file()] if path.is_dir() else [path]
-    return any(each.suffix in _COMPILED or (not each.suffix and os.access(each, os.X_OK)) for each in files)
+    code = sum(each.suffix in _COMPILED or (not each.suffix and os.access(each, os.X_OK)) for each in files)
+    # Data can have a stray script in it, and a build can be mostly pictures.
+    return code > 0 and (path.name in _BUILDS or 4 * code > len(files))

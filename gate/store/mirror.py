@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ _MARKS_OF_SHARED = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 _WEIGHTS = (".gguf", ".safetensors", ".onnx", ".pt", ".pth", ".ckpt")
 # inotify's flags for a change of content or attributes, a move, a creation and a removal.
 _WRITES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200
+_SMALL = 1 << 16
 
 
 class _Entry(NamedTuple):
@@ -24,15 +26,23 @@ class _Entry(NamedTuple):
 
 
 class Mirror:
-    def __init__(self, source: Path, copy: Path, own: Path, without: set[Path]) -> None:
+    def __init__(self, copy: Path, own: Path, without: set[Path], read_only: set[Path]) -> None:
         """A link that leads into the folder `own` by its absolute path is copied as what it leads to."""
         self._copy, self._own, self._without = copy, str(own) + os.sep, set(map(str, without))
+        self._read_only = set(map(str, read_only))
         self._entries: dict[str, _Entry] = {}
         self._changed: list[str] = []
         self._unwatched: list[str] = []
-        self._events = _watcher()
-        self._add(str(source), str(copy), ())
-        self._settle()
+        self._events: Any = None
+        self._filling, self._closed = threading.Lock(), False
+
+    def fill(self, source: Path) -> None:
+        """May run in another thread, where `close` stops it."""
+        with self._filling:
+            if not self._closed:
+                self._events = _watcher()
+                self._add(str(source), str(self._copy), ())
+                self._settle()
 
     def changed(self) -> list[str]:
         """The paths that were added, changed or removed. Where none was, this costs one system call."""
@@ -62,27 +72,26 @@ class Mirror:
         self._settle()
 
     def close(self) -> None:
-        if self._events:
-            self._events.close()
+        self._closed = True
+        with self._filling:
+            if self._events:
+                self._events.close()
 
     def _add(self, source: str, copy: str, within: tuple[str, ...]) -> None:
-        if _is_shared(source) and within:
-            Path(copy).symlink_to(source)
-            return self._note(source, copy, is_link=True)
-        if (
-            (link := Path(source)).is_symlink()
-            and str(link.readlink()).startswith(self._own)
-            and link.exists()
-        ):
-            # A link to a folder above it would never end.
-            real = os.path.realpath(source)
-            source = source if real in within else real
         with suppress(PermissionError, FileNotFoundError):
+            mode = os.lstat(source).st_mode
+            if within and (source in self._read_only or _is_shared(source, mode)):
+                Path(copy).symlink_to(source)
+                return self._note(source, copy, is_link=True)
+            if stat.S_ISLNK(mode) and str(Path(source).readlink()).startswith(self._own):
+                # A link to a folder above it would never end.
+                real = os.path.realpath(source)
+                source = real if Path(real).exists() and real not in within else source
             _duplicate(source, copy)
             self._note(source, copy)
             if stat.S_ISDIR(self._entries[copy].state[0]):
                 for entry in list(os.scandir(source)):
-                    if entry.name != "__pycache__" and entry.path not in self._without:
+                    if entry.name != "__pycache__" and entry.path not in self._without and not self._closed:
                         self._add(entry.path, f"{copy}/{entry.name}", (*within, source))
         return None
 
@@ -128,21 +137,35 @@ def _watcher() -> Any:
     return None
 
 
-def _is_shared(path: str) -> bool:
-    if not Path(path).is_dir():
+def _is_shared(path: str, mode: int) -> bool:
+    if stat.S_ISREG(mode) or not Path(path).is_dir():
         return path.endswith(_WEIGHTS)
     return Path(path).name in _SHARED or any(Path(path, mark).exists() for mark in _MARKS_OF_SHARED)
 
 
 def _duplicate(source: str, copy: str) -> None:
     """One entry, without what is in it. A socket or a pipe becomes a link."""
-    mode = os.lstat(source).st_mode
-    if stat.S_ISDIR(mode):
+    status = os.lstat(source)
+    if stat.S_ISDIR(mode := status.st_mode):
         Path(copy).mkdir(parents=True, exist_ok=True)
+    elif stat.S_ISREG(mode) and status.st_size < _SMALL:
+        _copy_small(source, copy, status)
     elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
         shutil.copy2(source, copy, follow_symlinks=False)
     else:
         Path(copy).symlink_to(source)
+
+
+def _copy_small(source: str, copy: str, status: os.stat_result) -> None:
+    """With half the system calls of `shutil.copy2`, which are most of what a source tree's copy costs."""
+    reading = os.open(source, os.O_RDONLY)
+    try:
+        writing = os.open(copy, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, status.st_mode)
+        with os.fdopen(writing, "wb") as file:
+            file.write(os.read(reading, _SMALL))
+    finally:
+        os.close(reading)
+    os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _state(status: os.stat_result) -> tuple[int, ...]:

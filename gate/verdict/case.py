@@ -9,7 +9,7 @@ from gate.verdict import suspicion
 from gate.verdict.evidence import ONE_CASE, below_floor, worse_than_base
 
 # A case that is still open after this many extra trials is near the line, on one side or the other.
-MOST_EXTRA = 60
+MOST_EXTRA = 90
 
 
 class Counts(NamedTuple):

@@ -285,3 +285,15 @@ def test_keys_from_a_dotenv_file_reach_no_report_and_no_cache(
 def test_a_key_is_known_by_its_form_wherever_it_came_from(project, text, hidden):
     agent(project, f"def run(text): return 'ok, use\\n{text}'")
     assert (text in json.dumps(project.run("--runs", 1).trials)) != hidden
+
+
+@pytest.mark.parametrize(("flags", "shared"), [((), False), (("--read-only", "data/index/"), True)])
+def test_data_that_is_only_read_is_not_copied(project, flags, shared):
+    project.write("data/index/words.txt", "ok")
+    inode = (project.root / "data/index/words.txt").stat().st_ino
+    agent(
+        project,
+        "def run(text): return f\"<{os.stat('data/index/words.txt').st_ino}>\"",
+        says("a", f"<{inode}>"),
+    )
+    assert (project.run(*flags).code == 0) == shared

@@ -136,7 +136,8 @@ def test_a_command_imports_the_bases_editable_package(project, tmp_path, by_find
 @pytest.mark.parametrize(("edit", "status"), [("[:1]", "regressed"), ("  # A comment.", "passing")])
 def test_the_base_has_the_data_that_git_ignores(project, edit, status):
     project.write(".gitignore", "index/\n")
-    project.write("index/words.txt", "ok")
+    for name in ("words.txt", "a.html", "b.html", "c.html", "search.js"):
+        project.write(f"index/{name}", "ok")
     project.write("agent.py", "def run(text): return open('index/words.txt').read()")
     project.dataset(says("a"))
     project.commit()
