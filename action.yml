@@ -32,6 +32,8 @@ inputs:
     description: The server of the judge's model.
   ollama-url:
     description: Ollama servers to use instead of starting one, one a line.
+  hosted:
+    description: The providers that the agent may call, one a line. Each is openai, anthropic, azure, gemini or an address.
   openai-url:
     description: Send the agent's OpenAI-style calls to this hosted API.
   base:

@@ -35,12 +35,16 @@ _SHORTEST = 8
 _OURS = {"verdict", "status", "outcome", "category", "case", "scorer", "role"}
 
 
+def names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _ABOUT_A_SECRET.search(name)
+
+
 class Secrets:
     def __init__(self, *environments: Mapping[str, str]) -> None:
         values: set[str] = set()
         for name, value in (pair for environ in environments for pair in environ.items()):
             values.update(_PASSWORD_IN_URL.findall(value), _KEY.findall(value))
-            if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name):
+            if names_a_secret(name):
                 lines = value.strip().splitlines()
                 values.update((value.strip(), *lines, *(line.rpartition(" ")[2] for line in lines)))
         # An ordinary word is a secret only where it stands as one.

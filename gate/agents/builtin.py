@@ -51,7 +51,7 @@ class BuiltinAgent(Agent):
         self._settings = toolbox.settings
         self._spec = self._settings.builtin or Builtin()
         # Only Ollama's own API takes options such as num_ctx.
-        self._is_hosted = bool(self._settings.openai_url)
+        self._is_hosted = self._settings.builtin_is_hosted
         self._url = proxy + ("/v1/chat/completions" if self._is_hosted else "/api/chat")
 
     @property

@@ -11,6 +11,7 @@ from gate.agents.interpreter import with_python
 from gate.agents.mcp import list_tools
 from gate.dataset.settings import Settings
 from gate.dataset.tools import ToolSpec
+from gate.proxy.hosted import Hosts
 from gate.text import quote
 
 # These constrain nothing: generators add them, or they tell the transport what to do.
@@ -27,7 +28,7 @@ async def find_drift(settings: Settings) -> list[str]:
     if not (settings.mcp and settings.tools):
         return []
     # Listing tools takes no model, so there is no proxy to name.
-    env = with_python(agent_environment(os.environ, "", None), settings.python)
+    env = with_python(agent_environment(os.environ, Hosts(settings).environment(""), None), settings.python)
     real = await list_tools(settings.mcp, Path.cwd(), env)
     return drift(settings.tools, {name: tool for name, (tool, _) in real.items()})
 

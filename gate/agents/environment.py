@@ -11,9 +11,6 @@ _WITHHELD = (
     "GATE_OLLAMA_URL",
 )
 _WITHHELD_PREFIXES = ("ACTIONS_", "INPUT_")
-# Where clients look for their server.
-_ROOTS = ("OLLAMA_HOST", "OLLAMA_BASE_URL", "OLLAMA_API_BASE", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL")
-_V1 = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 
 
 def without_credentials(inherited: Mapping[str, str]) -> dict[str, str]:
@@ -21,13 +18,10 @@ def without_credentials(inherited: Mapping[str, str]) -> dict[str, str]:
     return {k: v for k, v in inherited.items() if k not in _WITHHELD and not k.startswith(_WITHHELD_PREFIXES)}
 
 
-def agent_environment(inherited: Mapping[str, str], proxy: str, model: str | None) -> dict[str, str]:
-    env = without_credentials(inherited)
-    env |= dict.fromkeys(_ROOTS, proxy) | dict.fromkeys(_V1, f"{proxy}/v1")
-    # These clients refuse to start without a key. Ollama ignores it.
-    env["OPENAI_API_KEY"] = env.get("OPENAI_API_KEY") or "ollama"
-    if not env.get("ANTHROPIC_AUTH_TOKEN"):
-        env["ANTHROPIC_API_KEY"] = env.get("ANTHROPIC_API_KEY") or "ollama"
+def agent_environment(
+    inherited: Mapping[str, str], addresses: Mapping[str, str], model: str | None
+) -> dict[str, str]:
+    env = without_credentials(inherited) | dict(addresses)
     # A set in a prompt or a tool's schema then keeps its order, and the cache can answer.
     env.setdefault("PYTHONHASHSEED", "0")
     direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))

@@ -47,6 +47,12 @@ allow_weakening = setting(
     "--allow-weakening", None, "Let deletions, waivers and looser policy count at once."
 )
 accept_cases = setting("--accept-cases", None, "Let supersessions, retirements and waivers count at once.")
+hosted = setting(
+    "--hosted",
+    "PROVIDER",
+    "Let the agent call openai, anthropic, azure, gemini or the API at this address. Repeatable.",
+    multiple=True,
+)
 labels = setting("--labels", "FILE", "People's verdicts. [default: regression-labels.jsonl]")
 judge_model = setting("--judge-model", "NAME", "The model behind judge checks.")
 judge_url = setting(
@@ -69,7 +75,7 @@ model_server = _together(
     setting("--cache-dir", "DIR", "Where model replies are kept."),
     setting("--cache-size", "MB", "Past this, the replies used least recently go. [default: 500]"),
     setting("--no-cache", None, "Neither read nor write the reply cache."),
-    setting("--cache-hosted", None, "Cache replies of models with no digest, which can change unseen."),
+    setting("--cache-hosted", None, "Also cache hosted models that can change behind their names."),
 )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from gate.capture.log import DEFAULT_LOG
-from gate.cli._options import read_settings, setting
+from gate.cli._options import hosted, read_settings, setting
 
 
 @click.command("record", no_args_is_help=True, context_settings={"allow_interspersed_args": False})
@@ -18,6 +18,7 @@ from gate.cli._options import read_settings, setting
 @click.option("--history", is_flag=True, help="Also keep whole conversations, in a folder beside the log.")
 @setting("--model", "SPEC", "A model to get ready on Ollama.", multiple=True)
 @setting("--ollama-url", "URL", "Use this server instead of starting one.")
+@hosted
 @setting("--openai-url", "URL", "A hosted OpenAI-compatible API to forward to.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(

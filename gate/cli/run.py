@@ -7,6 +7,7 @@ from gate.cli._options import (
     allow_weakening,
     dataset,
     given,
+    hosted,
     judge_model,
     judge_url,
     labels,
@@ -34,6 +35,7 @@ from gate.cli._options import (
 @judge_model
 @judge_url
 @labels
+@hosted
 @setting("--openai-url", "URL", "Send the agent's OpenAI-style calls to this hosted API, not to Ollama.")
 @setting("--runs", "N", "Replay every case at least N times. [default: 3]")
 @setting("--timeout", "SECONDS", "The deadline of one trial. [default: 600]")

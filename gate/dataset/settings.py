@@ -1,5 +1,6 @@
 """The settings of a run. Each is a flag, a GATE_* variable and a key of gate.toml."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -98,6 +99,7 @@ class Settings(Typed):
 
     model: Names = []
     ollama_url: Names = []
+    hosted: Names = []
     openai_url: Text | None = None
     cache_hosted: bool = False
     cache_dir: Path | None = None
@@ -128,6 +130,21 @@ class Settings(Typed):
     def flags(self) -> Mapping[str, Any]:
         """Those that came from flags and variables. They apply to the base's gate.toml as to the head's."""
         return self._flags
+
+    @property
+    def builtin_is_hosted(self) -> bool:
+        return bool(self.openai_url) or any(
+            each.lower().partition("=")[0] == "openai" for each in self.hosted
+        )
+
+    @property
+    def agent_folder(self) -> Path:
+        """Where the agent's own file is. In a larger repository, its packages and its keys are near there."""
+        module = (self.agent or "").rpartition(":")[0] or self.agent or ""
+        files = [module, *(f"{top}/{module.replace('.', '/')}.py" for top in (".", "src"))]
+        files += [word.strip("'\"") for word in (self.agent_cmd or "").split()[1:]]
+        found = (Path(file).absolute().parent for file in files if os.path.isfile(file))  # noqa: PTH113
+        return next((each for each in found if each.is_relative_to(Path.cwd())), Path.cwd())
 
     @field_validator("*")
     @classmethod

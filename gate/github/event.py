@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
@@ -31,6 +31,8 @@ class Context(Record):
     head_sha: Sha | None = None
     base_sha: Sha | None = None
     labels: tuple[str, ...] = ()
+    # Where GitHub withholds the repository's secrets: whose change this is.
+    without_secrets: Literal["fork", "dependabot"] | None = None
     run_url: str | None = None
     run_id: int | None = None
     token: str | None = Field(default=None, repr=False, exclude=True)
@@ -50,6 +52,8 @@ class _Event(BaseModel):
     base_sha: str | None = Field(None, validation_alias=_at("pull_request.base.sha"))
     queued_on: str | None = Field(None, validation_alias=_at("merge_group.base_sha"))
     labels: list[_Label] = Field([], validation_alias=_at("pull_request.labels"))
+    source: str | None = Field(None, validation_alias=_at("pull_request.head.repo.full_name"))
+    sender: str | None = Field(None, validation_alias=_at("sender.login"))
     before: str | None = None
     default_branch: str | None = Field(None, validation_alias=_at("repository.default_branch"))
 
@@ -126,9 +130,16 @@ def _context(env: Mapping[str, str], event: _Event) -> Context:
         "labels": [label.name for label in event.labels],
         "run_url": run_id and f"{server}/{repository}/actions/runs/{run_id}",
         "run_id": run_id,
+        "without_secrets": _without_secrets(event, repository),
         "token": env.get("GITHUB_TOKEN", "").strip(),
     }
     return Context.model_validate({key: value for key, value in fields.items() if value})
+
+
+def _without_secrets(event: _Event, repository: str) -> str | None:
+    if event.source and event.source.lower() != repository.lower():
+        return "fork"
+    return "dependabot" if event.sender == "dependabot[bot]" else None
 
 
 def read_origin(env: Mapping[str, str]) -> Origin:

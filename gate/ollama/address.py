@@ -21,7 +21,7 @@ class Server(Record):
     settings: dict[str, str] = {}
     # How many requests it answers at once, where that is known.
     slots: int | None = None
-    # An OpenAI-compatible API that is not Ollama. Its address includes the /v1.
+    # An API that is not Ollama.
     hosted: bool = False
 
 

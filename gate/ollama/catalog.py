@@ -1,7 +1,5 @@
 """The run's model server and each side's models, brought up when first needed."""
 
-import os
-import re
 import signal
 import threading
 from collections.abc import Iterator
@@ -9,15 +7,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gate.errors import BadInput, Outage
-from gate.ollama.address import Server, without_logins
+from gate.ollama.address import Server
 from gate.ollama.sources import full_name, parse_spec
 from gate.store.files import home
 from gate.store.git import Revision
 from gate.verdict.results import Model
 from gate.verdict.trials import Side
-
-# Ollama's own gpt-oss is not among them.
-_HOSTED_NAME = re.compile(r"(\w+/)?(gpt-\d|chatgpt|o\d(-|$)|text-embedding-|claude|gemini|grok)")
 
 
 class NoModel(Outage):
@@ -101,7 +96,8 @@ class Catalog:
         model = self._models.get(name) or self._find(name)
         if model is None:
             raise NoModel(
-                f"The agent asked for the model {name!r}, which Ollama does not have. {_advice(name)}"
+                f"The agent asked for the model {name!r}, which Ollama does not have. "
+                f"Add --model {name}, or --hosted with its provider if it is a hosted model."
             )
         if side == "head":
             self._models[name] = model
@@ -132,15 +128,3 @@ def _the_same(copies: list[Model]) -> Model:
     if len({model.digest for model in copies}) > 1:
         raise BadInput(f"The servers have different versions of {copies[0].name}. Pull it again on each.")
     return copies[0]
-
-
-def _advice(name: str) -> str:
-    if own := os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE"):
-        return (
-            "The gate points OPENAI_BASE_URL at its proxy. To reach the API that it named, "
-            f"add --openai-url {without_logins(own).partition('?')[0]}. For Ollama, add --model {name}."
-        )
-    if _HOSTED_NAME.match(name):
-        host = "api.anthropic.com" if name.startswith("claude") else "api.openai.com"
-        return f"For a hosted model, give its API's address, as in --openai-url https://{host}/v1."
-    return f"Add --model {name}, or --openai-url if it is a hosted model."

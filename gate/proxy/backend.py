@@ -1,8 +1,7 @@
 """Answers a model call: from the cache where it can, from the server where it must."""
 
 import asyncio
-import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,12 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from gate.dataset.settings import Settings
-from gate.errors import BadInput
-from gate.ollama.catalog import Catalog
+from gate.errors import BadInput, Outage
+from gate.ollama.catalog import Catalog, NoModel
 from gate.proxy.cache import Answer, ReplyCache, cache_key
-from gate.proxy.faults import Fault
-from gate.proxy.forwarding import new_client
-from gate.proxy.hosted import read_host
+from gate.proxy.faults import Denied, Fault
+from gate.proxy.forwarding import Incoming, new_client
+from gate.proxy.hosted import Host, Hosts
 from gate.proxy.misses import Misses
 from gate.proxy.pool import Pool
 from gate.proxy.session import Session
@@ -42,14 +41,18 @@ class Served:
     # Whether a later run can have it too.
     lasting: bool = False
     seed: int | None = None
+    # The request without the text that varies.
+    steady: Body | None = None
 
 
 class ModelRequest(NamedTuple):
-    path: str
+    incoming: Incoming
+    # All that the model sees, and what to send where that is less.
     body: Body
     dialect: Dialect
     # For a request that has none of its own.
     seed: int = 0
+    sent: Body | None = None
 
 
 class _Keys(NamedTuple):
@@ -63,8 +66,7 @@ class Backend:
     def __init__(self, settings: Settings, timed: bool = False) -> None:
         """`timed` is for a run with time budgets, which needs each call's exact time."""
         self._settings, self._timed = settings, timed
-        url = settings.openai_url
-        self._host = read_host(url, settings.cache_hosted, os.environ) if url else None
+        self.hosts: dict[Side, Hosts] = dict.fromkeys(("head", "base"), Hosts(settings))
         self.catalog = Catalog(settings.ollama_url)
         self.cache = None if settings.no_cache else ReplyCache(settings.cache_dir or home() / "replies")
         self.misses = Misses(self.cache) if self.cache else None
@@ -80,7 +82,7 @@ class Backend:
             Upstream, http=self._http, slots=settings.jobs, timeout=settings.timeout, timed=timed
         )
         self._pool: Pool | None = None
-        self._hosted = self.connect(self._host.server) if self._host else None
+        self._hosted: dict[str, Upstream] = {}
         self._lookup = asyncio.Lock()
         self._flying: dict[str, asyncio.Event] = {}
         self._models: dict[tuple[str, Side], Model] = {}
@@ -100,23 +102,35 @@ class Backend:
                     self._pool = Pool([self.connect(server) for server in servers], self.notes)
         return self._pool
 
-    def hosted(self, path: str, headers: Mapping[str, str], model: object, side: Side) -> Upstream | None:
-        """The hosted API, if a request is meant for it. A model that the settings name is Ollama's."""
-        if not self._host or (isinstance(model, str) and self.catalog.declares(model, side)):
-            return None
-        return self._hosted if self._host.takes(path, headers) else None
+    async def server(self, host: Host | None) -> Upstream | Pool:
+        if host and host.server.url not in self._hosted:
+            self._hosted[host.server.url] = self.connect(host.server)
+        return self._hosted[host.server.url] if host else await self.upstream()
 
-    async def call(
-        self, request: ModelRequest, session: Session, hosted: Upstream | None, headers: Mapping[str, str]
-    ) -> Served:
-        """Asks Ollama unless given `hosted`. Only `hosted` ever gets the headers."""
-        path, body, dialect, seed = request
-        upstream = hosted or await self.upstream()
-        model = None if hosted else await self._model(body, session)
+    async def call(self, request: ModelRequest, session: Session, host: Host | None) -> Served:
+        """Asks Ollama unless given a host. Only a host ever gets the agent's headers."""
+        try:
+            return await self._call(request, session, host)
+        except NoModel as lacking:
+            raise self.hosts[session.side].refusal(request.incoming) or lacking from None
+        except Denied:
+            if host and (variable := self.hosts[session.side].missing_key(host)):
+                raise Outage(
+                    f"{host.server.url} wants a key, and {variable} is not set. Export it or put it in .env. "
+                    "In the action, set it under env and name it in pass-env."
+                ) from None
+            raise
+
+    async def _call(self, request: ModelRequest, session: Session, host: Host | None) -> Served:
+        incoming, body, dialect, seed, shorter = request
+        upstream, path = await self.server(host), incoming.target(bool(host))
+        headers = incoming.headers_for(True) if host else {}
+        model = None if host else await self._model(incoming.model, body, session)
         body, digest = ({**body, "model": model.name}, model.digest) if model else (body, None)
         varied: set[str] = set()
         steady = session.varying.steady(body, varied)
         repeatable = not dialect.chats or dialect.is_repeatable(body)
+        sent = shorter or body
         if (
             dialect.chats
             and repeatable
@@ -124,19 +138,21 @@ class Backend:
             and session.key[1] > self._settings.runs
         ):
             # What varies is this agent's only luck, so each trial that is to confirm a failure has its own.
-            body, repeatable = session.varying.at_another_moment(body, session.key[1]), False
+            body, sent = (session.varying.at_another_moment(each, session.key[1]) for each in (body, sent))
+            repeatable = False
         session.repeatable &= repeatable
         # Some hosted APIs refuse a request with a seed.
-        sent, seed_used = (body, None) if hosted else dialect.prepare(body, seed)
+        sent, seed_used = (sent, None) if host else dialect.prepare(body, seed)
 
         async def fetch() -> Served:
             if session.cached_only:
                 raise NotCached
-            answer, reply = await upstream.call(path, sent, dialect, headers if hosted else {})
+            answer, reply = await upstream.call(path, sent, dialect, headers)
             return Served(answer, reply, False)
 
-        lasting = self.cache and (self._host.cached if hosted and self._host else digest)
-        identity = self._host.identity(headers) if hosted and self._host else digest or ""
+        never_changes = self._settings.cache_hosted or host.never_changes(incoming.model) if host else digest
+        lasting = self.cache and never_changes
+        identity = host.identity(headers) if host else digest or ""
         identity += await self._context(model, body, dialect) if model and lasting else ""
         # Only a local model gives the same reply to the same request. Other replies are kept apart by trial.
         is_same = not dialect.chats or (repeatable and digest)
@@ -145,7 +161,9 @@ class Backend:
         served = await self._once(
             self.cache if self.cache and lasting else self._passing, keys, dialect, session, fetch
         )
-        return replace(served, digest=digest, key=keys.steady, seed=seed_used, lasting=bool(lasting))
+        return replace(
+            served, digest=digest, key=keys.steady, seed=seed_used, lasting=bool(lasting), steady=steady
+        )
 
     async def _once(
         self,
@@ -191,9 +209,8 @@ class Backend:
                 self._contexts[model.name] = await pool.context_of(model.name)
         return f" {self._contexts[model.name]}" if self._contexts[model.name] else ""
 
-    async def _model(self, body: Body, session: Session) -> Model | None:
-        name = body.get("model")
-        if not name or not isinstance(name, str):
+    async def _model(self, name: str | None, body: Body, session: Session) -> Model | None:
+        if not name:
             return None
         asked = name, session.side
         if asked not in self._models:

@@ -22,7 +22,9 @@ _MODEL_OUTPUT = re.compile(
 )
 _LOOPED = "the model wrote the same token again and again, until the server stopped it"
 _TOO_LONG = re.compile(
-    r"(exceeds|longer than) the (available )?context|maximum context length|prompt is too long", re.I
+    r"(exceeds|longer than) the (available )?context|maximum context length|prompt is too long"
+    r"|input token count.* exceeds the maximum",
+    re.I,
 )
 # Some hosted APIs say these with a 400. "Billing" alone may be the name of the agent's tool.
 _ACCOUNT = re.compile(
@@ -30,6 +32,8 @@ _ACCOUNT = re.compile(
     r"|API key (is )?(not valid|invalid|expired)",
     re.I,
 )
+_BUSY = re.compile(r"overloaded|rate.limit|high demand", re.I)
+_BUSY_STATUSES = (429, 502, 503, 504, 529)
 DENIED = (401, 402, 403, 407)
 # 409, 498 and 499 mean a conflict, no capacity and cancelled. 410 is a model that was retired.
 _NOT_THE_AGENTS = (*DENIED, 404, 408, 409, 410, 429, 498, 499)
@@ -38,11 +42,17 @@ _NOT_THE_AGENTS = (*DENIED, 404, 408, 409, 410, 429, 498, 499)
 class Fault(Exception):
     """The server did not answer this call, so the trial says nothing about the agent."""
 
-    def __init__(self, message: str, wait: float = 0, lasting: bool = False) -> None:
+    def __init__(self, message: str, wait: float = 0, lasting: bool = False, busy: bool = False) -> None:
         super().__init__(message)
+        # The server is there, and has more work than it can take.
+        self.busy = busy or bool(_BUSY.search(message))
         # The least time until another try, and whether one is pointless.
         self.wait = wait
         self.lasting = lasting or wait > MAX_RETRY_AFTER
+
+
+class Denied(Fault):
+    """The server wants another key."""
 
 
 class Runaway(Exception):
@@ -77,7 +87,7 @@ def read_answer(answer: Answer, dialect: Dialect) -> Reply | str:
         raise Runaway(_LOOPED)
     refused = 400 <= answer.status < 500 and answer.status not in _NOT_THE_AGENTS
     if refused and _ACCOUNT.search(text):
-        raise Fault(str(fault_of(answer)), lasting=True)
+        raise Denied(str(fault_of(answer)), lasting=True)
     if refused or (answer.status == 500 and (_MODEL_OUTPUT.search(text) or is_too_long(text))):
         return text
     raise fault_of(answer)
@@ -88,7 +98,11 @@ def fault_of(answer: Answer) -> Fault:
     text = "the API key or password is missing or wrong" if answer.status == 401 else error_text(answer.body)
     wait = _seconds(answer.retry_after or "")
     asked = f" (it asks for a wait of {wait:,.0f} s)" if wait > MAX_RETRY_AFTER else ""
-    return Fault(f"HTTP {answer.status}: {text}{asked}", wait, answer.status in DENIED)
+    message = f"HTTP {answer.status}: {text}{asked}"
+    # Gemini speaks of billing at each per-minute limit too.
+    if answer.status in DENIED or b"insufficient_quota" in answer.body:
+        return Denied(message, lasting=True)
+    return Fault(message, wait, busy=answer.status in _BUSY_STATUSES)
 
 
 def _seconds(retry_after: str) -> float:

@@ -1,5 +1,6 @@
 """What both proxies do with a request: read its target, and send it on without exposing its keys."""
 
+import re
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from urllib.parse import parse_qsl
@@ -19,6 +20,13 @@ _NOT_FORWARDED = (
     *("host", "connection", "keep-alive", "te", "trailer", "upgrade", "expect", "transfer-encoding"),
     *("content-length", "content-encoding", "accept-encoding", "proxy-authorization", "proxy-connection"),
 )
+# Under this, and a host's name, the proxy stands for that host's own address.
+HOSTED = "/hosted/"
+# However a host's paths begin, they end as Ollama's do.
+_ENDING = re.compile(
+    r"/(chat/completions|completions|responses(/[^/]+(/cancel)?)?|messages|embeddings)$|(?P<gemini>:\w+)$"
+)
+_MODEL_IN_PATH = re.compile(r"/(?:deployments|models)/([^/:]+)")
 
 
 class Incoming:
@@ -26,15 +34,36 @@ class Incoming:
 
     def __init__(self, request: web.BaseRequest, data: bytes) -> None:
         self.method, self.headers, self.data = request.method, request.headers, data
-        self.asked = "/" + request.path.strip("/")
-        # Only some clients expect a base URL to end in /v1.
-        missing = "/v1" if f"/v1{self.asked}" in DIALECTS or self.asked == "/models" else ""
-        self.path = missing + self.asked
+        self.asked, raw = "/" + request.path.strip("/"), "/" + request.rel_url.raw_path.strip("/")
+        query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
+        self.host = raw.split("/")[2] if raw.startswith(HOSTED) else None
+        if self.host:
+            self.asked = raw.removeprefix(HOSTED + self.host)
+            ending = _ENDING.search(self.asked)
+            self.path = (ending["gemini"] or f"/v1{ending[0]}") if ending else self.asked
+            self._at_ollama, self._at_host = self.path, self.asked + query
+        else:
+            # Only some clients expect a base URL to end in /v1. A host's address ends in its own.
+            missing = "/v1" if f"/v1{self.asked}" in DIALECTS or self.asked == "/models" else ""
+            self.path = missing + self.asked
+            self._at_ollama, self._at_host = missing + raw + query, raw.removeprefix("/v1") + query
         self.dialect: Dialect | None = DIALECTS.get(self.path) if self.method == "POST" else None
         self.body = _json_object(data) if self.dialect else None
-        self.model = self.body.get("model") if self.body else None
-        query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
-        self.target = f"{missing}/{request.rel_url.raw_path.strip('/')}{query}"
+        in_path = _MODEL_IN_PATH.search(self.asked) if self.body else None
+        model = in_path[1] if in_path else self.body.get("model") if self.body else None
+        self.model = model if isinstance(model, str) else None
+
+    @property
+    def is_anthropics(self) -> bool:
+        return self.path.startswith("/v1/messages") or "anthropic-version" in self.headers
+
+    @property
+    def suits_ollama(self) -> bool:
+        return self.path.startswith(("/api/", "/v1/"))
+
+    def target(self, hosted: bool) -> str:
+        """What follows the server's address."""
+        return self._at_host if hosted else self._at_ollama
 
     def headers_for(self, hosted: bool) -> dict[str, str]:
         """Only a hosted API gets the agent's credentials."""
@@ -44,7 +73,7 @@ class Incoming:
 
     def answered_here(self) -> Answer | None:
         """Ollama has nothing else outside its APIs, and a health check is no reason to start it."""
-        if self.path.startswith(("/api/", "/v1/")):
+        if self.suits_ollama or self.host:
             return None
         status, text = (200, b"Ollama is running") if self.path == "/" else (404, b"404 page not found")
         return Answer(status, "text/plain", text, 0)
@@ -62,8 +91,7 @@ def send_on(
     """`silence` is how many seconds the server may send nothing for."""
     return http.request(
         method,
-        # The address of a hosted API already ends in its own version of /v1.
-        server.url + (target.removeprefix("/v1") if server.hosted else target),
+        server.url + target,
         data=data or None,
         headers=headers,
         timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=silence),

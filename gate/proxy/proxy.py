@@ -11,15 +11,17 @@ from gate.proxy.backend import Backend, ModelRequest
 from gate.proxy.cache import Answer
 from gate.proxy.faults import DENIED, Fault, Runaway, fault_of, read_answer
 from gate.proxy.forwarding import Incoming, as_response
+from gate.proxy.hosted import Host
 from gate.proxy.listener import Listener
 from gate.proxy.session import MAX_CALLS, Session
-from gate.proxy.upstream import Upstream
 from gate.trace.dialects.base import Body, Reply
 from gate.trace.traces import ModelCall
 
 # Where a model cannot ask for a tool.
 _NO_CALLS = re.compile(
-    r"/api/(show|pull|blobs|me)\b|/v1/(audio|files|images|moderations|rerank|vector_stores|\w+/(count|input)_tokens)"
+    r"^/api/(show|pull|blobs|me)\b|:countTokens$"
+    r"|/(audio|files|images|moderations|rerank|vector_stores|conversations|traces|cachedContents)\b"
+    r"|/(count|input)_tokens$"
 )
 _CHANGE_MODELS = ("/api/create", "/api/copy", "/api/delete")
 
@@ -56,27 +58,28 @@ class Proxy(Listener):
         if session.reason:
             raise session.reason
         dialect, body = request.dialect, request.body
-        hosted = self._backend.hosted(request.asked, request.headers, request.model, session.side)
-        headers = request.headers_for(bool(hosted))
+        host = self._backend.hosts[session.side].for_request(request, self._backend.catalog, session.side)
         if not (dialect and body):
-            return request.answered_here() or await self._pass(request, session, hosted, headers)
+            known = request.answered_here() or session.responses.recall(request.method, request.path)
+            return known or await self._pass(request, session, host)
         if not dialect.chats:
-            served = await self._backend.call(
-                ModelRequest(request.target, body, dialect), session, hosted, headers
-            )
+            served = await self._backend.call(ModelRequest(request, body, dialect), session, host)
             session.account(served.key, start + served.answer.seconds)
             return served.answer
         if session.asked >= MAX_CALLS:
             raise Runaway(f"the agent made more than {MAX_CALLS} model calls")
-        offered, number = session.next_seed(), session.asked
+        offered, number, sent = session.next_seed(), session.asked, None
+        if remembers := request.path == "/v1/responses":
+            body, sent = session.responses.spelt_out(body), session.responses.for_server(body, bool(host))
         prompt = dialect.read_prompt(body)
         session.offered = prompt.tools or session.offered
-        asked = ModelRequest(request.target, body, dialect, offered)
-        served = await self._backend.call(asked, session, hosted, headers)
-        if self._backend.misses and served.lasting and served.reply and not served.cached:
-            self._backend.misses.missed(session, number, session.varying.steady(body, set()))
+        served = await self._backend.call(ModelRequest(request, body, dialect, offered, sent), session, host)
+        if remembers and served.reply:
+            session.responses.remember(body, served.answer, on_server=bool(host) and not served.cached)
+        if self._backend.misses and served.lasting and served.steady and served.reply and not served.cached:
+            self._backend.misses.missed(session, number, served.steady)
         about: Body = {
-            "model": str(body.get("model")),
+            "model": str(request.model),
             "digest": served.digest,
             "seed": served.seed,
             "cached": served.cached,
@@ -87,9 +90,7 @@ class Proxy(Listener):
         session.record(call, prompt, served.key)
         return served.answer
 
-    async def _pass(
-        self, request: Incoming, session: Session, hosted: Upstream | None, headers: dict[str, str]
-    ) -> Answer:
+    async def _pass(self, request: Incoming, session: Session, host: Host | None) -> Answer:
         """Forwards what the proxy cannot read. A route that the server lacks is the agent's to deal with."""
         if request.path in _CHANGE_MODELS:
             # Base and head would overwrite each other's model, and the cache would answer for the old one.
@@ -97,12 +98,14 @@ class Proxy(Listener):
                 f"The agent calls {request.path}, but models have to stay as they are during a run. "
                 "Skip that call when GATE_MODEL is set, and give the model as --model NAME=SOURCE."
             )
-        upstream = hosted or await self._backend.upstream()
-        answer = await upstream.send(request.method, request.target, request.data, headers)
+        upstream, hosted = await self._backend.server(host), bool(host)
+        answer = await upstream.send(
+            request.method, request.target(hosted), request.data, request.headers_for(hosted)
+        )
         denied = hosted and request.method == "POST" and answer.status in (*DENIED, 429)
         if denied or (answer.status >= 500 and answer.status != 501):
             raise Fault(f"{request.path}: {fault_of(answer)}")
-        if request.method == "POST" and answer.status == 200 and not _NO_CALLS.match(request.path):
+        if request.method == "POST" and answer.status == 200 and not _NO_CALLS.search(request.path):
             session.unread = request.path
         return answer
 

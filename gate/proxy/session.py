@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gate.proxy.responses import Responses
 from gate.proxy.varying import Varying
 from gate.proxy.waits import Waits
 from gate.trace.messages import Tool
@@ -30,6 +31,7 @@ class Session:
         self.cached_only = cached_only
         self.calls: list[ModelCall] = []
         self.prompts = PromptLog()
+        self.responses = Responses()
         self.asked = 0
         # The tools of the latest request that had some, even if it was never answered.
         self.offered: list[Tool] = []

@@ -11,6 +11,7 @@ import aiohttp
 
 from gate.errors import Outage
 from gate.ollama.address import Server, shown, without_logins
+from gate.proxy.backoff import PATIENCE_SECONDS, Backoff
 from gate.proxy.cache import Answer
 from gate.proxy.context import ContextGuard
 from gate.proxy.faults import Fault, Overflow, Runaway, is_too_long, read_answer
@@ -63,34 +64,45 @@ class Upstream:
         # A call that shares the server is that much slower, through no fault of its own.
         self._longest = 2 * timeout * (1 if server.hosted or timed else server.slots or slots)
         self._failures = 0
-        self._share = TimeShare()
+        self._share, self._backoff = TimeShare(), Backoff()
         self.guard = ContextGuard(self._ask)
 
     async def call(
         self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]
     ) -> tuple[Answer, Reply | None]:
         """The reply is None where the server refused the request, which is the agent's to deal with."""
-        waits = list(RETRY_SECONDS)
+        waits, first = list(RETRY_SECONDS), time.monotonic()
         while True:
             try:
                 async with self._slots:
+                    await self._backoff.wait()
+                    sent = time.monotonic()
                     with self._share.measured() as share:
                         answer, reply = await self._attempt(path, body, dialect, headers)
             except Fault as fault:
+                if self.server.hosted and fault.busy and not fault.lasting:
+                    if not self._backoff.extend(sent, fault.wait):
+                        raise self._outage(fault) from None
+                    # One call that fails while others pass says nothing of the server.
+                    if time.monotonic() - first < 2 * PATIENCE_SECONDS:
+                        continue
+                    raise
                 if fault.lasting or not waits:
                     self._failures += 1
                     if self._failures >= _DOWN_AFTER:
-                        where = shown(self.server.url)
-                        raise Outage(
-                            f"The model server at {where} is failing: {fault}. Run again once it answers."
-                        ) from None
+                        raise self._outage(fault) from None
                     raise
                 # A stall has used a whole deadline already, so it gets one more try, not three.
                 waits = waits[-1:] if isinstance(fault.__cause__, TimeoutError) else waits
                 await asyncio.sleep(max(waits.pop(0), fault.wait))
             else:
                 self._failures = 0
+                self._backoff.clear()
                 return self._charged(answer, reply, share()), reply
+
+    def _outage(self, fault: Fault) -> Outage:
+        where = shown(self.server.url)
+        return Outage(f"The model server at {where} is failing: {fault}. Run again once it answers.")
 
     def _charged(self, answer: Answer, reply: Reply | None, share: float) -> Answer:
         """The call's time, without the server's work on other calls. A hosted API has room for them all."""

@@ -210,7 +210,8 @@ class Lanes:
 
     def _agent(self, proxy: str, workspace: Workspace) -> Agent:
         setup, settings = self._setup, self._setup.settings
-        env = with_python(agent_environment(os.environ, proxy, setup.model), settings.python)
+        addresses = self._backend.hosts[setup.side].environment(proxy)
+        env = with_python(agent_environment(os.environ, addresses, setup.model), settings.python)
         env = workspace.environment(activated(env | self._own_venv, setup.installed.venv))
         if settings.agent_url:
             return ServiceAgent(settings, setup.model, env)

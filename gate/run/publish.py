@@ -15,6 +15,7 @@ from gate.dataset.settings import Settings
 from gate.errors import BadInput, GateError
 from gate.github.comment import post_comment
 from gate.github.event import Context, read_context
+from gate.github.secrets import missing_secrets
 from gate.report.annotations import annotations
 from gate.report.html import html
 from gate.report.junit import junit
@@ -57,6 +58,8 @@ def published_failures(to: Settings, context: Context | None) -> Iterator[None]:
 def publish(result: Result, out: Path, context: Context | None) -> None:
     if context:
         result = result.model_copy(update={"commit": context.head_sha, "run_url": context.run_url})
+        if advice := missing_secrets(context, result, os.environ):
+            result = result.model_copy(update={"notes": [advice, *result.notes]})
     result = secrets().masked(result)
     body = markdown(result, context.run_url if context else None)
     # `gate merge` speaks for the shards.

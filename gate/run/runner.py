@@ -8,6 +8,7 @@ from gate.agents.fakes import FakeUnused
 from gate.errors import BadInput
 from gate.ollama.catalog import NoModel
 from gate.proxy.backend import Backend
+from gate.proxy.hosted import Hosts
 from gate.run.fairness import FairTrials
 from gate.run.lanes import Lane, Lanes
 from gate.run.plan import Plan
@@ -80,9 +81,9 @@ class Runner:
         self.progress.expect(len(requests))
         try:
             if "base" not in self._lanes:
-                self._lanes["base"] = Lanes(
-                    set_up_base(self.plan, self.backend.catalog), self.backend, self._jobs
-                )
+                base = set_up_base(self.plan, self.backend.catalog)
+                self.backend.hosts["base"] = Hosts(base.settings)
+                self._lanes["base"] = Lanes(base, self.backend, self._jobs)
             await self._lanes["base"].each(requests, self._trial)
             # A base that only ever crashes would make any head look good. Where the head has no failure,
             # that hides nothing, and the change may be what fixes the crash.

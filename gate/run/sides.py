@@ -13,6 +13,7 @@ from gate.ollama.catalog import Catalog
 from gate.run.plan import Plan
 from gate.store.checkout import Checkout
 from gate.store.git import ask_git
+from gate.verdict.trials import Side
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class AgentSetup:
     model: str | None = None
     # For a base with packages of its own.
     installed: Installed = field(default_factory=Installed)
+
+    @property
+    def side(self) -> Side:
+        return "head" if self.checkout.base == self.checkout.head else "base"
 
 
 def set_up_head(settings: Settings, catalog: Catalog) -> AgentSetup:
@@ -64,6 +69,9 @@ def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
         "model": settings.model or named.model,
         "python": str(installed.venv) if installed.venv else head.python,
         "varies": head.varies,
+        # What either side may spend, the user has allowed.
+        "hosted": [*settings.hosted, *head.hosted],
+        "openai_url": head.openai_url,
         "read_only": head.read_only,
         "timeout": plan.settings.timeout,
         "proxy_port": 0,
@@ -76,10 +84,10 @@ def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
 
 def _specs(settings: Settings) -> list[str]:
     """The models to make ready on Ollama."""
-    own = None if settings.openai_url or not settings.builtin else settings.builtin.model
+    own = None if settings.builtin_is_hosted or not settings.builtin else settings.builtin.model
     return [own, *settings.model] if own else settings.model
 
 
 def _first_model(settings: Settings, names: list[str]) -> str | None:
-    hosted = settings.builtin.model if settings.openai_url and settings.builtin else None
+    hosted = settings.builtin.model if settings.builtin_is_hosted and settings.builtin else None
     return hosted or next(iter(names), None)

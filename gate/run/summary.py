@@ -28,6 +28,7 @@ _SHAPING = (
     "proxy_port",
     "conversation",
     "model",
+    "hosted",
     "openai_url",
     "judge_model",
     "judge_url",

@@ -16,7 +16,7 @@ _SINGLE = (
     *("judge-url", "min-pass-rate", "openai-url", "python", "runs", "shard", "time-budget", "timeout"),
     "setup",
 )
-_ONE_A_LINE = {"model": "model", "ollama-url": "ollama-url", "tags": "tag"}
+_ONE_A_LINE = {"model": "model", "hosted": "hosted", "ollama-url": "ollama-url", "tags": "tag"}
 
 
 class Job:

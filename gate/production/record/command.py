@@ -16,7 +16,7 @@ from gate.ollama.catalog import Catalog
 from gate.production.record.loops import leads_to
 from gate.production.record.recorder import Recorder
 from gate.production.record.turns import TraceLog, Turns
-from gate.proxy.hosted import read_host
+from gate.proxy.hosted import Hosts
 from gate.text import count
 
 DEFAULT_PORT = 11500
@@ -31,11 +31,11 @@ def record(
     settings: Settings,
 ) -> int:
     """The command's exit code, or 0 without one."""
-    hosted = read_host(settings.openai_url, False, os.environ) if settings.openai_url else None
+    hosts = Hosts(settings)
     if len(settings.ollama_url) > 1:
         raise BadInput("gate record uses one Ollama server. Name it with --ollama-url.")
     host, port = address[0], (0 if command else DEFAULT_PORT) if address[1] is None else address[1]
-    for upstream in [*settings.ollama_url, *([hosted.server.url] if hosted else [])]:
+    for upstream in [*settings.ollama_url, *(each.server.url for each in hosts)]:
         if port and leads_to(upstream, host, port):
             raise BadInput(f"gate record would forward to itself on port {port}. Choose another --port.")
     try:
@@ -47,10 +47,12 @@ def record(
     log = TraceLog(path, history)
 
     async def serve() -> int:
-        async with aclosing(Recorder((host, port), Turns(log, patience), catalog, hosted)) as recorder:
+        async with aclosing(Recorder((host, port), Turns(log, patience), catalog, hosts)) as recorder:
             await recorder.start()
             work = asyncio.create_task(
-                _run(command, recorder.url, models) if command else _wait(recorder.url, path)
+                _run(command, hosts.environment(recorder.url), models)
+                if command
+                else _wait(recorder.url, path)
             )
             while not (await asyncio.wait([work], timeout=min(1, patience)))[0]:
                 recorder.turns.sweep()
@@ -59,7 +61,7 @@ def record(
     with closing(Catalog(settings.ollama_url)) as catalog:
         models = [catalog.ready(spec).name for spec in settings.model]
         # Before anything listens, or the search for Ollama could find the recorder itself at OLLAMA_HOST.
-        if not hosted:
+        if not any(hosts):
             catalog.servers()
         code = asyncio.run(serve())
     say(f"Recorded {count(log.written, 'trace')} in {path}.")
@@ -77,8 +79,8 @@ async def _wait(url: str, path: Path) -> int:
     return 0
 
 
-async def _run(command: Sequence[str], url: str, models: list[str]) -> int:
-    env = agent_environment(os.environ, url, models[0] if models else None)
+async def _run(command: Sequence[str], addresses: dict[str, str], models: list[str]) -> int:
+    env = agent_environment(os.environ, addresses, models[0] if models else None)
     # This is no replay, so the interpreter keeps its own settings. @traced would log each run a second time.
     env = {**os.environ, **{k: v for k, v in env.items() if not k.startswith("PYTHON")}, "GATE_TRACES": "off"}
     try:

@@ -15,7 +15,7 @@ from gate.ollama.catalog import Catalog
 from gate.production.record.tap import Tap, server_failure
 from gate.production.record.turns import Turns
 from gate.proxy.forwarding import Incoming, as_response, forwarded, new_client, send_on
-from gate.proxy.hosted import Host
+from gate.proxy.hosted import Hosts
 from gate.proxy.listener import Listener
 from gate.store.records import Text
 from gate.trace.traces import Failure, Feedback
@@ -34,9 +34,9 @@ class FeedbackFor(Feedback):
 
 
 class Recorder(Listener):
-    def __init__(self, address: tuple[str, int], turns: Turns, catalog: Catalog, hosted: Host | None) -> None:
+    def __init__(self, address: tuple[str, int], turns: Turns, catalog: Catalog, hosts: Hosts) -> None:
         super().__init__(*address)
-        self.turns, self._catalog, self._hosted = turns, catalog, hosted
+        self.turns, self._catalog, self._hosts = turns, catalog, hosts
         self._private = ip_address(self.host).is_loopback
         self._http = new_client()
 
@@ -84,8 +84,8 @@ class Recorder(Listener):
         self, request: web.BaseRequest, asked: Incoming, response: web.StreamResponse, tap: Tap | None
     ) -> None:
         server = await self._server_for(asked)
-        headers = asked.headers_for(server.hosted)
-        sending = send_on(self._http, server, asked.method, asked.target, asked.data, headers, _SILENCE)
+        target, headers = asked.target(server.hosted), asked.headers_for(server.hosted)
+        sending = send_on(self._http, server, asked.method, target, asked.data, headers, _SILENCE)
         async with sending as reply:
             response.set_status(reply.status)
             response.headers.extend(forwarded(reply.headers))
@@ -100,9 +100,8 @@ class Recorder(Listener):
             tap.finish(None)
 
     async def _server_for(self, asked: Incoming) -> Server:
-        declared = isinstance(asked.model, str) and self._catalog.declares(asked.model, "head")
-        if self._hosted and not declared and self._hosted.takes(asked.asked, asked.headers):
-            return self._hosted.server
+        if host := self._hosts.for_request(asked, self._catalog):
+            return host.server
         return (self._catalog.running or await asyncio.to_thread(self._catalog.servers))[0]
 
     def _take_feedback(self, data: bytes) -> web.Response:

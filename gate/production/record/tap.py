@@ -19,7 +19,9 @@ class Tap:
         named = metadata.get("user_id") if isinstance(metadata, dict) else None
         user = _id(headers.get("X-Gate-User") or body.get("user") or named)
         conversation = _id(headers.get("X-Gate-Conversation"))
-        self.turn = turns.begin(prompt.messages, user, conversation, credentials(request.target, headers))
+        self.turn = turns.begin(
+            prompt.messages, user, conversation, credentials(request.target(True), headers)
+        )
         self.turn.tools = prompt.tools
         self.turn.catch_up = lambda: self.finish(None, only_if_whole=True)
         self.status: int | None = None

@@ -65,7 +65,9 @@ class JudgeChat:
             options = _hosted(attempt) if hosted else self._native(attempt)
             body = {"model": self._model.name, "messages": prompt, "stream": False, **options}
             try:
-                answer, reply = await self._upstream.call(path, body, DIALECTS[path], self._headers)
+                answer, reply = await self._upstream.call(
+                    path.removeprefix("/v1"), body, DIALECTS[path], self._headers
+                )
             except Overflow:
                 if hosted or context >= _MOST_CONTEXT:
                     raise

@@ -18,7 +18,8 @@ from gate.dataset.settings import Settings
 from gate.errors import BadInput
 from gate.proxy.backend import Backend, NotCached
 from gate.proxy.cache import Answer
-from gate.proxy.hosted import read_host
+from gate.proxy.hosted import hosted_server
+from gate.proxy.providers import is_snapshot
 from gate.scoring.code import Task, tasks_for
 from gate.scoring.judge.chat import JudgeChat
 from gate.scoring.judge.examples import probes
@@ -128,7 +129,7 @@ class ModelJudge:
             return
         settings = self._settings
         if settings.judge_url:
-            server = read_host(settings.judge_url, settings.cache_hosted, os.environ).server
+            server = hosted_server(settings.judge_url)
             own = (
                 os.environ.get("OPENAI_API_KEY") if server.url.startswith("https://api.openai.com/") else None
             )
@@ -138,7 +139,8 @@ class ModelJudge:
                 **({"Authorization": f"Bearer {key.strip()}"} if key else {}),
             }
             self._chat = JudgeChat(self._backend.connect(server), self._model, headers)
-            self._identity = [server.url, self._model.name] if settings.cache_hosted else None
+            lasting = settings.cache_hosted or is_snapshot(self._model.name)
+            self._identity = [server.url, self._model.name] if lasting else None
         else:
             pool = await self._backend.upstream()
             self._chat = JudgeChat(pool, self._model, {})

@@ -2,6 +2,7 @@
 
 from gate.trace.dialects.anthropic import Messages
 from gate.trace.dialects.base import Dialect, Unsampled
+from gate.trace.dialects.gemini import GenerateContent
 from gate.trace.dialects.native import Chat, Generate
 from gate.trace.dialects.openai import ChatCompletions, Completions
 from gate.trace.dialects.responses import Responses
@@ -17,4 +18,9 @@ DIALECTS: dict[str, Dialect] = {
     "/api/embeddings": Unsampled("embedding"),
     "/v1/embeddings": Unsampled("data"),
     "/v1/systemone": Unsampled("answers"),
+    # Gemini's paths name the model, and end in these.
+    ":generateContent": GenerateContent(),
+    ":streamGenerateContent": GenerateContent(),
+    ":embedContent": Unsampled("embedding"),
+    ":batchEmbedContents": Unsampled("embeddings"),
 }

@@ -73,19 +73,22 @@ class Dialect(ABC):
         """A request's messages, its instructions included."""
         return body.get("messages")
 
+    def offered(self, body: Body) -> Any:
+        return body.get("tools") or body.get("functions")
+
     def read_messages(self, body: Body) -> list[Message]:
         return read_messages(self.conversation(body), "user", whole=True)
 
     def read_prompt(self, body: Body) -> Prompt:
         return Prompt(
             messages=self.read_messages(body),
-            tools=read_tools(body.get("tools") or body.get("functions")),
+            tools=read_tools(self.offered(body)),
             options={key: value for key, value in body.items() if key not in self.not_options},
         )
 
     def read_reply(self, data: bytes) -> Reply:
         try:
-            chunks = _chunks(data)
+            chunks = read_json_chunks(data)
             if error := next((chunk for chunk in chunks if chunk.get("error")), None):
                 raise BrokenReply(error_message(error))
             return self.read_chunks(chunks)
@@ -124,8 +127,8 @@ def stopped_short(*texts: object) -> BrokenReply:
 
 def error_text(data: bytes) -> str:
     try:
-        return error_message(dict(load_json(data)))
-    except (ValueError, TypeError):
+        return error_message(dict(listed(load_json(data))[0]))
+    except (ValueError, TypeError, IndexError):
         return clip(data.decode(errors="replace"))
 
 
@@ -138,8 +141,10 @@ def error_message(body: Body) -> str:
     return clip(as_text(error.get("message", error) if isinstance(error, dict) else error), 500)
 
 
-def _chunks(data: bytes) -> list[Body]:
-    """One JSON document, JSON Lines, or server-sent events."""
+def read_json_chunks(data: bytes) -> list[Body]:
+    """One JSON document, an array of them, JSON Lines, or server-sent events."""
+    if data.lstrip().startswith(b"["):
+        return list(load_json(data))
     if data.lstrip().startswith(b"{"):
         try:
             return [load_json(data)]
