@@ -36,6 +36,12 @@ class Agent(ABC):
     async def close(self) -> None:  # noqa: B027
         pass
 
+    def check_case(self, case: Case) -> None:
+        if case.context is not None or case.state:
+            raise BadInput(
+                f"The case {case.id} has a context or a state, which only a function or a command takes."
+            )
+
     @abstractmethod
     def style(self, case: Case) -> Conversation | None:
         """How it seems to take this case's input, where the settings do not say."""
@@ -66,8 +72,19 @@ def check_agent(settings: Settings) -> None:
             "The setting agent is for Python. For another language, set agent_cmd to a command "
             "that reads the input on stdin and prints the answer."
         )
-    if settings.agent and not all(settings.agent.rpartition(":")):
+    if settings.agent and not (
+        all(settings.agent.rpartition(":")) or settings.agent.endswith("langgraph.json")
+    ):
         raise BadInput(f"The setting agent takes module:function, such as bot:run, not {settings.agent!r}.")
+    if isinstance(settings.context, str) and not (settings.agent and all(settings.context.rpartition(":"))):
+        raise BadInput("The setting context takes a table or, for a Python agent, module:function.")
+    for named in settings.named_functions:
+        script = named.target.rpartition(":")[0].removesuffix(".py").replace(".", "/")
+        if re.search(rf"(^|[\s/]){re.escape(script)}(\.py)?(\s|$)", settings.agent_cmd or ""):
+            raise BadInput(
+                f"{named.target} is in the script that agent_cmd runs, where the gate cannot replace it. "
+                "Name the agent's function with --agent instead."
+            )
     if settings.builtin and not (settings.builtin.model or settings.model):
         raise BadInput("The built-in agent needs a model. Set model under [builtin], or give --model.")
     if settings.proxy_port and not settings.agent_url:

@@ -43,9 +43,12 @@ class Installed:
     sources: tuple[Path, ...] = ()
 
 
-def install_base(checkout: Checkout, changed: list[Path], python: str, setup: str | None) -> Installed:
+def install_base(
+    checkout: Checkout, changed: list[Path], python: str, setup: str | None, agent_folder: Path
+) -> Installed:
     """`python` is the head's. Raises BadInput if the packages cannot be had."""
-    top, root = checkout.base, checkout.place(Path.cwd())
+    top, here = checkout.base, checkout.place(Path.cwd())
+    root = folder if (folder := checkout.place(agent_folder)).is_dir() else here
     files = manifests(root, top)
     of_node, of_python = (any((path.name in NODE) == wanted for path in changed) for wanted in (True, False))
     node_step = _first(_NODE, files) if of_node else None
@@ -67,10 +70,10 @@ def install_base(checkout: Checkout, changed: list[Path], python: str, setup: st
                 _run(command, kept / where.relative_to(top), venv)
         # As for the head, it runs every time, since it may also build in the repository.
         if setup:
-            _run(setup, root, venv)
+            _run(setup, here, venv)
         (folder / "ready").touch()
     Checkout(kept, top).borrow_dependencies(kept / root.relative_to(top), ("node_modules",))
-    for link in (root / name for name in (".venv", "venv") if venv and not (root / name).exists()):
+    for link in (here / name for name in (".venv", "venv") if venv and not (here / name).exists()):
         link.symlink_to(folder / "venv")
     return Installed(venv, (kept, top))
 

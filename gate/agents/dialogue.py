@@ -2,12 +2,13 @@
 
 import re
 import secrets
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from gate.capture.shapes import as_messages, questions, words
 from gate.dataset.cases import Case
 from gate.dataset.settings import Conversation
+from gate.dataset.tools import Response
 from gate.proxy.session import Session
 from gate.text import as_text
 from gate.trace.fields import Raw
@@ -22,8 +23,19 @@ _HISTORY = ("history", "chat_history", "message_history", "messages")
 _MESSAGES = (*_HISTORY, "msgs", "conversation")
 _TEXT = ("text", "message", "msg", "prompt", "question", "query", "user_input", "user_message")
 _IDS = ("session_id", "thread_id", "conversation_id")
+_GIVEN = {"context": "context", "deps": "context", "state": "state"}
 _LIST = re.compile(r"\b(list|sequence|iterable)\b", re.IGNORECASE)
 _STR = re.compile(r"str|<class 'str'>")
+
+
+class RealCall(NamedTuple):
+    """A call that a fake could have answered, with the value that the agent's code got."""
+
+    tool: str
+    args: Any
+    response: Response
+    # It called a model itself, as a sub-agent does.
+    has_model: bool
 
 
 class Dialogue:
@@ -34,6 +46,7 @@ class Dialogue:
         self.id = secrets.token_hex(16)
         self.said: list[Played] = []
         self.watched = Watched()
+        self.real_calls: list[RealCall] = []
         self.messages: list[Raw] = []
         self._inputs: list[Any] = [turn.input for turn in case.turns] or [case.input]
         if style == "text" and isinstance(case.input, list) and (fixed := as_messages(case.input)):
@@ -93,9 +106,23 @@ class Signature:
         self._type = parameters.get(self._first, "")
         self._is_graph = found.get("module", "").startswith("langgraph.")
         self._history = next((name for name in self._rest if name in _HISTORY), None)
+        self._found = found
+        self.is_object: bool = found.get("is_object", False)
+
+    def takes(self, given: Collection[str]) -> list[str]:
+        """The function's parameters for these of a case's context and state."""
+        return [name for name in self._rest if _GIVEN.get(name) in given]
+
+    def unfilled(self, given: Collection[str]) -> list[str]:
+        """The parameters that the gate has no value for."""
+        filled = (self._first, self._history, *_IDS, *self.takes(given))
+        return [name for name in self._found.get("required", ()) if name not in filled]
 
     @property
     def style(self) -> Conversation | None:
+        if self.is_object:
+            # It keeps its own history.
+            return "text" if self._found["takes_text"] else None
         if self._is_graph:
             return "state"
         if self._history:

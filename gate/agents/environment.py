@@ -24,9 +24,12 @@ def agent_environment(
     env = without_credentials(inherited) | dict(addresses)
     # A set in a prompt or a tool's schema then keeps its order, and the cache can answer.
     env.setdefault("PYTHONHASHSEED", "0")
+    # CrewAI's reports would slow each trial down, and their threads rule out forking.
+    env.setdefault("CREWAI_DISABLE_TELEMETRY", "true")
     direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))
     env.update(NO_PROXY=direct, no_proxy=direct)
     # Python takes a .pyc for current if the size and the second match, which a quick edit can do.
+    # gate/capture/hooks.py lets libraries have theirs.
     env.update(PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1")
     if model:
         env["GATE_MODEL"] = model

@@ -22,14 +22,29 @@ _MARK = re.compile(
     r"|@(?:\w+\.)*fake\s+(?:@.*\s+)*(?:async\s+)?def\s+(\w+)"
     r"|(?<!def )\bfake\(\s*(?:\w+\.)*(\w+)"
 )
+_FRAMEWORK = re.compile(
+    r"(?m)^\s*(from|import) (langchain|langgraph|agents\b|pydantic_ai|google\.adk|crewai|smolagents)"
+)
+_DECORATED = re.compile(
+    r"""@(?:\w+\.)*(?:function_)?tool(?:_plain)?\b(?:\(\s*(?:name\w*=)?["'](\w+)["']|[^@]*?def\s+(\w+))"""
+)
+_LISTED = re.compile(r"(?:\btools\s*=|ToolNode\(|_agent\([^\[\n]*)\s*\[([^\]]*)\]")
 
 
 class NoFixture(Exception):
     """The agent made a call that no fake answers."""
 
 
-class FakeUnused(BadInput):
+class Unsuited(BadInput):
+    """The agent cannot be given all that a case has. On the base, the change may be what lets it."""
+
+    of_the_base = "The base takes no context or state, so cases that have one are not compared."
+
+
+class FakeUnused(Unsuited):
     """A fake cannot take effect, so the real tool would run."""
+
+    of_the_base = "The base does not mark a tool that has a fake, so cases with that fake are not compared."
 
 
 class Fakes:
@@ -63,6 +78,8 @@ class Marks(NamedTuple):
     tools: set[str]
     # The source asks for fakes in a way that does not show for which tools.
     open_ended: bool
+    # Functions that seem to be a framework's tools, which need no mark.
+    of_frameworks: set[str]
 
 
 @cache
@@ -75,7 +92,14 @@ def find_marks(root: Path, command: str) -> Marks:
     found = [match for text in users for match in _MARK.findall(text)]
     tools = {named or decorated or wrapped for named, decorated, wrapped in found}
     in_a_loop = any(wrapped and wrapped not in defined for _, _, wrapped in found)
-    return Marks(tools, in_a_loop or any("GATE_FAKES_URL" in text for text in users))
+    framed = {name for text in users if _FRAMEWORK.search(text) for name in _framework_tools(text)}
+    return Marks(tools, in_a_loop or any("GATE_FAKES_URL" in text for text in users), framed)
+
+
+def _framework_tools(text: str) -> list[str]:
+    has_our_decorator = re.search(r"from gate import .*\btool\b", text)
+    decorated = [] if has_our_decorator else [named or own for named, own in _DECORATED.findall(text)]
+    return [*decorated, *re.findall(r"\w+", " ".join(_LISTED.findall(text)))]
 
 
 def _read(path: Path) -> str:

@@ -8,6 +8,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from gate.envfiles import folders_above
 from gate.errors import BadInput
 
 # The name, in the settings, of the interpreter that the gate itself runs in.
@@ -20,8 +21,8 @@ sys.exit(sys.version_info < (3, 9) or in_venv and not os.path.isdir(sysconfig.ge
 """
 
 
-def find_python(named: str | None) -> str:
-    """The one named, else the project's .venv, else the active environment's, else the gate's own."""
+def find_python(named: str | None, agent_folder: Path = Path()) -> str:
+    """The one named, else the .venv nearest to the agent, else the active one, else the gate's own."""
     if named == OWN:
         return sys.executable
     if named:
@@ -32,7 +33,9 @@ def find_python(named: str | None) -> str:
             f"There is no Python at {named} that runs here. "
             "Give --python an interpreter or a virtual environment, 3.9 or later."
         )
-    folders = (".venv", "venv", os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
+    above = (each for each in folders_above(agent_folder) if each.is_relative_to(Path.cwd()))
+    own = (each / name for each in above for name in (".venv", "venv"))
+    folders = (*own, os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"))
     usable = (_usable(Path(folder) / "bin/python") for folder in folders if folder)
     return next(filter(None, usable), sys.executable)
 

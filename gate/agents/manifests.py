@@ -17,11 +17,11 @@ _PYTHON = re.compile(
 _ABOUT_DEPENDENCIES = re.compile(r"(?i).*dependenc.*|overrides|resolutions|workspaces|sources")
 
 
-def changed_manifests(revision: Revision, setup: str | None) -> list[Path]:
-    """Those in the gate's folder and above it that name other packages than at the revision."""
+def changed_manifests(revision: Revision, setup: str | None, agent_folder: Path) -> list[Path]:
+    """Those in the agent's folder and above it that name other packages than at the revision."""
     here = Path.cwd().resolve()
     named = {here / word.strip("'\"") for word in (setup or "").split()}
-    files = sorted({*manifests(here, revision.top), *filter(os.path.isfile, named)})
+    files = sorted({*manifests(agent_folder.resolve(), revision.top), *filter(os.path.isfile, named)})
     return [f for f in files if meaning(f.name, revision.read(f) or b"") != meaning(f.name, f.read_bytes())]
 
 

@@ -11,20 +11,18 @@ from typing import Any
 from gate.agents.base import Agent, Ending, failed, in_time, timed_out
 from gate.agents.dialogue import Dialogue, Signature
 from gate.agents.endpoint import TrialEndpoint
-from gate.agents.fakes import Fakes, FakeUnused, NoFixture, find_marks
+from gate.agents.fakes import Fakes, FakeUnused, Unsuited, find_marks
+from gate.agents.mistakes import cannot_run, lacks_a_key, outage_in, provider_down
+from gate.agents.toolcalls import ToolCalls
 from gate.agents.worker import CannotStart, Launch, Worker
 from gate.capture.shapes import as_messages
 from gate.capture.worker import MAX_ANSWER, MAX_LOG
 from gate.dataset.cases import Case
 from gate.dataset.settings import Conversation, Settings
-from gate.dataset.tools import Response
 from gate.store.decoding import load_json, parsed
-from gate.text import as_text, clip, last_error
+from gate.text import as_text, last_error
 from gate.trace.replayed import Watched
-from gate.trace.traces import ToolCall, Trace
-
-# The shell's statuses for a command that it cannot execute, and for one that it cannot find.
-_NOT_RUN = (126, 127)
+from gate.trace.traces import Trace
 
 
 class ProcessAgent(Agent):
@@ -35,6 +33,9 @@ class ProcessAgent(Agent):
         addresses = {
             "GATE_FAKES_URL": f"{self._endpoint.url}/fake",
             "GATE_TURN_URL": f"{self._endpoint.url}/turn",
+            "GATE_TOOL_FUNCTIONS": "\n".join(
+                f"{each.tool}={each.target}" for each in settings.named_functions
+            ),
         }
         self._worker = Worker(launch, env | addresses, folder, settings.agent)
         self._signature = Signature({})
@@ -52,6 +53,9 @@ class ProcessAgent(Agent):
         await self._worker.close()
         await self._endpoint.aclose()
 
+    def check_case(self, case: Case) -> None:
+        self._given(case)
+
     def style(self, case: Case) -> Conversation | None:
         if self._settings.agent:
             return self._signature.style
@@ -59,10 +63,14 @@ class ProcessAgent(Agent):
         return "messages" if case.turns else None
 
     def check_fakes(self, tools: Set[str]) -> None:
-        if tools - self._launch.faked:
-            marks = find_marks(self._launch.root, self._settings.agent_cmd or "")
-            self._launch.faked |= marks.tools
-            if (unmarked := tools - self._launch.faked) and not marks.open_ended:
+        launch = self._launch
+        if tools - launch.faked:
+            marks = find_marks(launch.root, self._settings.agent_cmd or "")
+            launch.faked |= marks.tools
+            named = {each.tool for each in self._settings.named_functions}
+            unmarked = tools - launch.faked - marks.of_frameworks - named
+            arrives_later = launch.has_servers or (launch.signature or {}).get("is_made_later")
+            if unmarked and not (marks.open_ended or arrives_later):
                 raise self._unused(min(unmarked), "would run for real")
 
     def check_calls(self, trace: Trace, fakes: Fakes) -> None:
@@ -75,20 +83,29 @@ class ProcessAgent(Agent):
         close = "".join(f" Did you mean {each!r}?" for each in get_close_matches(tool, self._launch.faked, 1))
         return FakeUnused(
             f"There is a fake for {tool!r}, but no tool of that name asks for it, so the tool {harm}.{close} "
-            "Mark it with @fake (from gate import fake) or, in another language, "
-            "have it POST to $GATE_FAKES_URL."
+            f'Name it in gate.toml, as in tool_functions = ["module:{tool}"], or mark it with @fake '
+            "(from gate import fake). In another language, have it POST to $GATE_FAKES_URL."
         )
 
     async def ask(self, dialogue: Dialogue, fakes: Fakes, env: dict[str, str]) -> Ending:
-        settings = self._settings
+        settings, session = self._settings, dialogue.session
+        given = self._given(dialogue.case)
         self._endpoint.handlers = {
-            "/fake": partial(self._fixture, fakes, dialogue),
-            "/ran": lambda call: dialogue.tool_ran(ToolCall.model_validate(call)),
+            **ToolCalls(fakes, dialogue, self._launch.faked, self._signature.is_object).handlers,
             "/turn": partial(self._next_turn, dialogue),
+            "/elsewhere": lambda call: session.went_elsewhere(call["origin"], outage_in(call)),
+            "/unusable": lambda message: session.halt(CannotStart(message)),
+            "/debugging": lambda _: session.stop_the_clock(),
         }
+        if not settings.agent:
+            env = env | {f"GATE_{key.upper()}": as_text(value) for key, value in given.items()}
         try:
             if settings.agent or (settings.conversation == "text" and _is_a_chat(dialogue)):
-                what = {"function": settings.agent} if settings.agent else {"command": settings.agent_cmd}
+                what = (
+                    {"function": settings.agent, **given}
+                    if settings.agent
+                    else {"command": settings.agent_cmd}
+                )
                 return await self._run({**what, **self._signature.call(dialogue), "env": env}, dialogue)
             ending = Ending()
             while dialogue.more and not ending.error:
@@ -98,20 +115,28 @@ class ProcessAgent(Agent):
         finally:
             self._endpoint.handlers = {}
 
-    def _fixture(self, fakes: Fakes, dialogue: Dialogue, call: Any) -> dict[str, Any]:
-        if not isinstance(call, dict) or not isinstance(call.get("tool"), str):
-            raise ValueError('send {"tool": NAME, "args": {...}}')
-        tool, args = call["tool"], call.get("args") or {}
-        self._launch.faked.add(tool)
-        try:
-            response = fakes.answer(tool, args)
-        except NoFixture as missing:
-            # Agents catch their tools' errors, so the trial is stopped from here.
-            dialogue.session.halt(missing)
-            response = Response(error=str(missing))
-        result = response.error or as_text(response.result)
-        dialogue.tool_ran(ToolCall(name=tool, args=args, result=result, error=bool(response.error)))
-        return {"error": response.error} if response.error else {"result": response.result}
+    def _given(self, case: Case) -> dict[str, Any]:
+        """The trial's context and starting state. A case's keys replace the suite's."""
+        settings, signature = self._settings, self._signature
+        maker, context = (
+            (settings.context, {}) if isinstance(settings.context, str) else (None, settings.context)
+        )
+        if case.context is not None:
+            context = {**context, **case.context} if isinstance(case.context, dict) else case.context
+        parts = {"context": context, "state": {**settings.state, **case.state}}
+        given = {key: value for key, value in parts.items() if value != {} or (maker and key == "context")}
+        if not settings.agent:
+            return given
+        if lacking := [key for key in given if not (signature.is_object or signature.takes([key]))]:
+            raise Unsuited(
+                f"The case {case.id} has a {lacking[0]}, and {settings.agent} has no such parameter."
+            )
+        if unfilled := signature.unfilled(given):
+            raise CannotStart(
+                f"{settings.agent} needs {', '.join(unfilled)} besides the input. "
+                "Name a function that takes only the input, or the framework's agent itself."
+            )
+        return {**given, "context_maker": maker, "takes": signature.takes(given)}
 
     def _next_turn(self, dialogue: Dialogue, answer: Any) -> dict[str, Any]:
         dialogue.hear(answer)
@@ -127,9 +152,17 @@ class ProcessAgent(Agent):
         finally:
             running.cancel()
         ended = running.result()
-        if "command" in job and ended["status"] in _NOT_RUN and not dialogue.session.calls:
-            raise CannotStart(f"Cannot run the agent. Check its command and PATH: {clip(ended['log'], 500)}")
-        return _broken(ended) or (_printed if "stdin" in job else _returned)(ended, dialogue)
+        ending = _broken(ended) or (_printed if "stdin" in job else _returned)(ended, dialogue)
+        if self._signature.is_object:
+            marked = sorted({*dialogue.watched.marked, *self._launch.tools})
+            dialogue.watched = dialogue.watched.model_copy(update={"marked": marked})
+        if not (ending.error and ending.error.category == "crash"):
+            return ending
+        unrun = cannot_run(ended["status"], ended["log"]) if "command" in job else None
+        if not dialogue.session.asked and (mistake := unrun or lacks_a_key(ending.error.message)):
+            raise CannotStart(mistake)
+        dialogue.session.outage = dialogue.session.outage or provider_down(ending.error.message, ending.log)
+        return ending
 
 
 def _is_a_chat(dialogue: Dialogue) -> bool:

@@ -38,14 +38,17 @@ class Launch:
     signature: dict[str, Any] | None = None
     # The tools that are known to ask for their fakes.
     faked: set[str] = field(default_factory=set)
+    # The tools of frameworks that the import made, and whether a server has more.
+    tools: set[str] = field(default_factory=set)
+    has_servers: bool = False
 
 
 def _advice(error: str, python: str) -> str:
     kind = error.partition(":")[0]
     if kind in ("ModuleNotFoundError", "ImportError"):
         return f"Check its name, and that its packages are installed for {python} (or give --python)."
-    if kind in ("AttributeError", "TypeError"):
-        return "Check the function's name in gate.toml or --agent, and the error below."
+    if kind in ("AttributeError", "TypeError", "FileNotFoundError"):
+        return "Check its name in gate.toml or --agent, and the error below."
     if kind == "KeyError":
         return "If it needs this variable, export it; in the action, also name it in pass-env."
     return f"Fix this error, which it gave under {python}."
@@ -71,7 +74,9 @@ class Worker:
         preload = self._preload if launch.forkable or launch.signature is None else None
         message = await self._spawn(preload)
         launch.signature = message.get("signature", launch.signature)
-        launch.faked.update(message.get("faked", ()))
+        if tools := message.get("tools"):
+            launch.tools, launch.has_servers = set(tools["names"]), tools["has_servers"]
+        launch.faked.update(message.get("faked", ()), launch.tools)
         if message.get("unforkable") or ("signature" in message and not launch.forkable):
             self._launch.forkable = False
             await self.close()

@@ -23,12 +23,13 @@ def signature(function: Callable[..., Any]) -> dict[str, Any]:
     return {
         "module": str(getattr(function, "__module__", "")),
         "parameters": {p.name: "" if p.annotation is p.empty else str(p.annotation) for p in found},
+        "required": [p.name for p in found if p.default is p.empty and "VAR" not in p.kind.name],
     }
 
 
 def plain(value: Any) -> Any:
     """For `json.dumps`, which asks about each value that it cannot write."""
-    if hasattr(value, "model_dump"):
+    if hasattr(type(value), "model_dump"):
         return value.model_dump(mode="json")
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}

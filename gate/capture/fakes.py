@@ -10,6 +10,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Frameworks pass these to a tool. They are not the model's arguments, and they hold clients and keys.
+_INJECTED = ("RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime")
 
 
 class ToolError(Exception):
@@ -52,7 +54,7 @@ def named_arguments(function: Callable[..., Any], args: Any, kwargs: Any) -> dic
     for name, value in bound.arguments.items():
         if bound.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
             named.update(value)
-        elif name not in ("self", "cls"):
+        elif name not in ("self", "cls") and type(value).__name__ not in _INJECTED:
             named[name] = value
     return named
 

@@ -104,7 +104,7 @@ class Run:
             keep_history(log, self.id, earlier + said, as_given=bool(given))
         line = {
             "id": self.id,
-            "at": datetime.fromtimestamp(self._at, timezone.utc).isoformat(),  # noqa: UP017 (Python 3.9)
+            "at": datetime.fromtimestamp(self._at, timezone.utc).isoformat(),
             "user": _name(self.user),
             "conversation": _name(self.conversation),
             "feedback": self._feedback,

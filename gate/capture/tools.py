@@ -15,8 +15,6 @@ from gate.capture.fakes import Function
 from gate.capture.log import snapshot, survived, text_of
 from gate.capture.runs import Run, active, describe, marked_tools, open_runs, unfinished
 
-# Frameworks pass these to a tool. They are not the model's arguments, and they hold clients and keys.
-_INJECTED = ("RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime")
 _STRAY = "a tool ran in a thread that belongs to no run. Start that work with current_run().bind(function)"
 _in_tool: ContextVar[bool] = ContextVar("gate_in_tool", default=False)
 
@@ -90,8 +88,7 @@ def _call(name: str, function: Any, args: Any, kwargs: Any) -> Iterator[Callable
     run = run or Run()
     step: dict[str, Any] = {"kind": "tool", "name": name, "start": run.clock()}
     with survived("read a tool's arguments"):
-        named = fakes.named_arguments(function, args, kwargs)
-        step["args"] = snapshot({k: v for k, v in named.items() if type(v).__name__ not in _INJECTED})
+        step["args"] = snapshot(fakes.named_arguments(function, args, kwargs))
     run.steps.append(step)
 
     def returned(value: Any) -> Any:

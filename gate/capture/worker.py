@@ -21,7 +21,6 @@ import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -32,19 +31,21 @@ _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = getattr(ctypes.CDLL(None), "prctl", lambda option, value: None)
 _HERE = Path(__file__).parent
+# A worker runs either an agent or a scorer.
+_IS_AGENT = "GATE_TURN_URL" in os.environ
 
 
 def _sibling(name: str) -> Any:
-    """Loaded by its path, because the agent's project may have a `gate` of its own."""
-    spec = importlib.util.spec_from_file_location(f"_gate_{name}", _HERE / f"{name}.py")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    """See site/_gate.py."""
+    sys.path.insert(0, str(_HERE / "site"))
+    try:
+        return importlib.import_module(f"_gate.{name}")
+    finally:
+        del sys.path[0]
 
 
 _calls, _fakes, _watch = _sibling("calls"), _sibling("fakes"), _sibling("watch").Watch()
-_freshness = _sibling("freshness")
+_freshness, _targets, _frameworks = map(_sibling, ("freshness", "targets", "frameworks"))
 _import = _freshness.Import()
 
 
@@ -58,35 +59,29 @@ class _GateFinder:
         return importlib.machinery.PathFinder.find_spec(name, [str(_HERE.parent.parent)])
 
 
-def _importable(file: Path) -> str:
-    """A file's module name. One in a package is imported as part of it, as its relative imports need."""
-    root = file.parent
-    while (root / "__init__.py").exists() and root.name.isidentifier() and root != Path.cwd():
-        root = root.parent
-    sys.path.insert(0, str(root))
-    # Last, so that a package's own agents.py does not hide the library of that name.
-    sys.path.append(str(file.parent))
-    return ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+def load(target: str) -> Any:
+    return _targets.load_agent(target) if _IS_AGENT else _targets.load_function(target)
 
 
-def load(target: str) -> Callable[..., Any]:
-    """Imports `module:function` or `path/to/file.py:function`."""
-    module, _, name = target.rpartition(":")
-    if module.endswith(".py"):
-        module = _importable(Path(module).resolve())
-    found: Any = importlib.import_module(module)
-    for part in name.split("."):
-        found = getattr(found, part)
-    if not callable(found):
-        raise TypeError(f"{target} is a {type(found).__name__}, not a function")
-    return found  # type: ignore[no-any-return]
+def _about(target: str) -> dict[str, Any]:
+    function = load(target)
+    # Each of these has to be there, or its fake would do nothing.
+    for line in os.environ.get("GATE_TOOL_FUNCTIONS", "").splitlines():
+        _targets.load(line.partition("=")[2])
+    is_object = isinstance(function, _frameworks.Adapted)
+    return {
+        "signature": function.describe() if is_object else _calls.signature(function),
+        "tools": _frameworks.tools(),
+    }
 
 
 def describe(error: BaseException) -> dict[str, str]:
     """The error, and its traceback without the gate's and the import system's frames."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [
-        each for each in frames if Path(each.filename).parent != _HERE and "importlib" not in each.filename
+        each
+        for each in frames
+        if _HERE not in Path(each.filename).parents and "importlib" not in each.filename
     ]
     message = f"{type(error).__name__}: {error}"
     return {"error": message, "traceback": "".join(traceback.format_list(own[-8:])) + message}
@@ -100,6 +95,7 @@ def _run_function(job: dict[str, Any], answer: int) -> None:
         function = load(job["function"]) if "function" in job else _calls.line_by_line(job["command"])
         if "folder" in job:
             os.chdir(job["folder"])
+        function = _targets.with_context(function, job)
         _watch.install("function" in job)
         value = _calls.converse(function, job, _fakes.post)
         text = json.dumps({"value": value, "watched": _watch.report()}, default=_calls.plain)
@@ -277,7 +273,7 @@ def main(descriptor: str, preload: str = "") -> None:
     try:
         if preload:
             with _import.watched():
-                about["signature"] = _calls.signature(load(preload))
+                about = _about(preload)
             about["faked"] = os.environ.get("GATE_FAKED", "").splitlines()
             # Threads do not survive a fork, and child processes would be shared by every trial.
             if threading.active_count() > 1 or _have_children():

@@ -19,7 +19,7 @@ from gate.cli._options import (
 
 @click.command("run")
 @dataset
-@setting("--agent", "MODULE:FUNCTION", "A Python function, sync or async, that takes the input.")
+@setting("--agent", "MODULE:NAME", "A framework's agent, a function that takes the input, or langgraph.json.")
 @setting("--agent-cmd", "CMD", "A shell command: input on stdin, answer on stdout.")
 @setting("--agent-url", "URL", "A running service: plain JSON, or OpenAI-compatible if it ends in /v1.")
 @setting("--proxy-port", "PORT", "Listen here, so that a service pointed at this port is traced.")

@@ -63,6 +63,8 @@ class Case(Line):
     turns: list[Turn] = Field(
         [], max_length=MAX_ITEMS, description="In place of input: what the user says, turn by turn."
     )
+    context: Any = Field(None, description="The agent's deps or context. Its keys replace the suite's.")
+    state: dict[str, Any] = Field({}, description="The agent's starting state. Its keys replace the suite's.")
     checks: list[AnyCheck] = Field([], max_length=MAX_ITEMS, description="Checks on the whole run.")
     fakes: list[Fake] = Field(
         [], max_length=MAX_ITEMS, description="Tool results for this case, tried before the suite's."
@@ -94,7 +96,9 @@ class Case(Line):
     def substance(self) -> str:
         """Equal for two cases that test the same, whatever they are called."""
         fields = json.loads(self.meaning)
-        return json.dumps([fields.get(key) for key in ("input", "turns", "checks", "fakes")])
+        return json.dumps(
+            [fields.get(key) for key in ("input", "turns", "checks", "fakes", "context", "state")]
+        )
 
     @property
     def judged(self) -> list[Judge]:

@@ -1,9 +1,10 @@
 """The settings of a run. Each is a flag, a GATE_* variable and a key of gate.toml."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -33,6 +34,19 @@ def _shard(value: Any) -> Any:
 def _regex(pattern: str) -> str:
     validate_regex(pattern)
     return pattern
+
+
+class NamedFunction(NamedTuple):
+    tool: str
+    target: str
+
+
+def _function(text: str) -> str:
+    if not re.fullmatch(r"([\w-]+=)?[^=:\n]+:\w+(\.\w+)*", text):
+        raise ValueError(
+            "write it as module:function, or as TOOL=module:function if the tool has another name"
+        )
+    return text
 
 
 # Seconds or megabytes, within what timers and sizes can hold.
@@ -85,6 +99,9 @@ class Settings(Typed):
     service: Service = Field(default_factory=Service)
     proxy_port: Annotated[int, Field(ge=0, le=65535)] = 0
     conversation: Conversation | None = None
+    # Data, or the function that makes it.
+    context: dict[str, Any] | Text = {}
+    state: dict[str, Any] = {}
     python: Text | None = None
     setup: Text | None = None
     read_only: Names = []
@@ -95,6 +112,7 @@ class Settings(Typed):
     tools_file: Path | None = None
     fakes: Annotated[list[Fake], BeforeValidator(listed)] = []
     fakes_file: Path | None = None
+    tool_functions: Annotated[list[Annotated[Text, AfterValidator(_function)]], BeforeValidator(listed)] = []
     mcp: Annotated[list[McpServer], BeforeValidator(listed)] = []
 
     model: Names = []
@@ -130,6 +148,11 @@ class Settings(Typed):
     def flags(self) -> Mapping[str, Any]:
         """Those that came from flags and variables. They apply to the base's gate.toml as to the head's."""
         return self._flags
+
+    @property
+    def named_functions(self) -> list[NamedFunction]:
+        pairs = (each.rpartition("=")[::2] for each in self.tool_functions)
+        return [NamedFunction(tool or re.split("[:.]", target)[-1], target) for tool, target in pairs]
 
     @property
     def builtin_is_hosted(self) -> bool:

@@ -22,6 +22,8 @@ _NOT_FORWARDED = (
 )
 # Under this, and a host's name, the proxy stands for that host's own address.
 HOSTED = "/hosted/"
+# Under this, it stands for Ollama alone.
+OLLAMA = "/ollama"
 # However a host's paths begin, they end as Ollama's do.
 _ENDING = re.compile(
     r"/(chat/completions|completions|responses(/[^/]+(/cancel)?)?|messages|embeddings)$|(?P<gemini>:\w+)$"
@@ -34,7 +36,9 @@ class Incoming:
 
     def __init__(self, request: web.BaseRequest, data: bytes) -> None:
         self.method, self.headers, self.data = request.method, request.headers, data
-        self.asked, raw = "/" + request.path.strip("/"), "/" + request.rel_url.raw_path.strip("/")
+        self.is_ollamas = request.path.startswith(f"{OLLAMA}/")
+        paths = (request.path, request.rel_url.raw_path)
+        self.asked, raw = ("/" + each.removeprefix(OLLAMA * self.is_ollamas).strip("/") for each in paths)
         query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
         self.host = raw.split("/")[2] if raw.startswith(HOSTED) else None
         if self.host:

@@ -14,7 +14,7 @@ from gate.envfiles import env_files, folders_above, folders_below
 from gate.errors import BadInput
 from gate.ollama.address import Server
 from gate.ollama.catalog import Catalog, NoModel
-from gate.proxy.forwarding import HOSTED, Incoming
+from gate.proxy.forwarding import HOSTED, OLLAMA, Incoming
 from gate.proxy.providers import PLACEHOLDER_KEY, PROVIDERS, Provider, is_snapshot, maker_of
 from gate.text import suggest
 from gate.verdict.trials import Side
@@ -31,7 +31,7 @@ class NotAllowed(NoModel):
     """The agent calls a hosted model, and the user has not said that it may."""
 
     def __init__(self, provider: str, model: str | None) -> None:
-        local = ""
+        self.provider, self.model, local = provider, model, ""
         if model and provider != "gemini":
             local = f" To run it on Ollama instead, add --model {model}=NAME."
         super().__init__(
@@ -79,7 +79,7 @@ class Hosts:
             if request.host not in self._allowed:
                 raise NotAllowed(request.host, request.model)
             return self._allowed[request.host]
-        if not request.asked.startswith("/v1/"):
+        if request.is_ollamas or not request.asked.startswith("/v1/"):
             return None
         if request.is_anthropics:
             return self._allowed.get("anthropic")
@@ -92,7 +92,9 @@ class Hosts:
         """For a model that Ollama lacks, where the request shows who has it."""
         provider = "anthropic" if request.is_anthropics else "openai"
         is_hosted = maker_of(request.model or "") or self._own_address(provider)
-        return NotAllowed(provider, request.model) if is_hosted and request.path.startswith("/v1/") else None
+        if request.is_ollamas or request.host or not (is_hosted and request.path.startswith("/v1/")):
+            return None
+        return NotAllowed(provider, request.model)
 
     def missing_key(self, host: Host) -> str | None:
         provider = PROVIDERS.get(host.name)
@@ -112,7 +114,7 @@ class Hosts:
                 env |= keys or {provider.keys[0]: PLACEHOLDER_KEY}
         # For an address that is spelt out in a Python agent's code (gate/capture/network.py).
         routes = {host.server.url: f"{proxy}{HOSTED}{name}" for name, host in self._allowed.items()}
-        return env | {"GATE_ROUTES": json.dumps(routes | dict.fromkeys(_OLLAMA_ADDRESSES, proxy))}
+        return env | {"GATE_ROUTES": json.dumps(routes | dict.fromkeys(_OLLAMA_ADDRESSES, proxy + OLLAMA))}
 
     def _allow(self, spec: str) -> None:
         name, _, url = spec.partition("=") if re.match(r"\w+(=|$)", spec) else ("", "", spec)

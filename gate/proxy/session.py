@@ -38,6 +38,9 @@ class Session:
         # A route that the agent used, and whose replies the gate cannot read.
         self.unread: str | None = None
         self.needs_vision = False
+        # The hosts of model calls that went around the proxy, and how the latest call failed if one did.
+        self.elsewhere: list[str] = []
+        self.outage: str | None = None
         self._keys: list[str | None] = []
         # Why the trial cannot go on, once `halted` is done.
         self.reason: Exception | None = None
@@ -57,6 +60,14 @@ class Session:
             self.reason = reason
             self.halted.set_result(None)
 
+    def went_elsewhere(self, origin: str, outage: str | None) -> None:
+        self.elsewhere.append(origin)
+        self.outage = outage
+
+    def stop_the_clock(self) -> None:
+        self._spent = self.spent()
+        self._waiting += 1
+
     def spent(self) -> float:
         """The agent's own time plus the model's recorded time, cached or not. Queueing is left out."""
         return self._spent + (0 if self._waiting else time.monotonic() - self._since)
@@ -64,8 +75,7 @@ class Session:
     @contextmanager
     def paused(self) -> Iterator[float]:
         """Stops the clock while a model call is out, and gives the time at which it left."""
-        self._spent = self.spent()
-        self._waiting += 1
+        self.stop_the_clock()
         try:
             yield self._spent
         finally:
@@ -79,6 +89,8 @@ class Session:
         return hashlib.sha256(str(self._keys).encode()).hexdigest()[:16] if cached else None
 
     def record(self, call: ModelCall, prompt: Prompt, key: str | None) -> None:
+        # The agent had another model to fall back on.
+        self.outage = None
         self.calls.append(call.model_copy(update={"prompt": self.prompts.shorten(prompt)}))
         self.account(key, (call.start or 0) + (call.seconds or 0))
 

@@ -5,15 +5,16 @@ import os
 import sys
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Set
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from gate.agents.base import Agent, Ending, failed
 from gate.agents.builtin import BuiltinAgent, Toolbox
+from gate.agents.conventions import framework_variables
 from gate.agents.dependencies import activated
-from gate.agents.dialogue import Dialogue
+from gate.agents.dialogue import Dialogue, RealCall
 from gate.agents.environment import agent_environment
 from gate.agents.fakes import Fakes, NoFixture
 from gate.agents.interpreter import find_python, managed_environment, with_python
@@ -54,6 +55,7 @@ class Replayed:
     tools: list[Tool]
     # No model call left anything to chance.
     repeatable: bool = False
+    real_calls: Sequence[RealCall] = ()
 
 
 class Lane:
@@ -70,6 +72,7 @@ class Lane:
         if self.workspace:
             await self.workspace.reset()
         await self._start(request)
+        self.agent.check_case(case)
         listed = [*case.fakes, *self._settings.fakes]
         self.agent.check_fakes({*also_faked, *(fake.tool for fake in listed)})
         session = Session(case.id, request.trial, request.side, request.if_free)
@@ -91,13 +94,15 @@ class Lane:
                 ending = failed("model_server", message, ending.log, blameless=True)
             case Exception():
                 raise reason
+            case None if session.outage:
+                message = f"the model server failed: {session.outage}"
+                ending = failed("model_server", message, ending.log, blameless=True)
             case None if given_up := session.waits.abandoned():
                 ending = _abandoned(given_up, session, ending.log)
         trace = self._with_files(dialogue.trace(ending.error, ending.log))
         self.agent.check_calls(trace, fakes)
-        return Replayed(
-            trace, None if dialogue.watched.bypassed else session.fingerprint, tools, session.repeatable
-        )
+        fingerprint = None if dialogue.watched.bypassed else session.fingerprint
+        return Replayed(trace, fingerprint, tools, session.repeatable, dialogue.real_calls)
 
     def _with_files(self, trace: Trace) -> Trace:
         if not (workspace := self.workspace):
@@ -145,14 +150,17 @@ def _abandoned(calls: list[tuple[str, float]], session: Session, log: str) -> En
 class Lanes:
     """One side's lanes, each started when there is first work for it."""
 
-    def __init__(self, setup: AgentSetup, backend: Backend, most: int) -> None:
+    def __init__(
+        self, setup: AgentSetup, backend: Backend, most: int, env: Mapping[str, str] | None = None
+    ) -> None:
+        """`env` are further variables for the agent."""
         self._setup = setup
         settings = setup.settings
-        python = find_python(settings.python) if settings.agent else sys.executable
+        python = find_python(settings.python, settings.agent_folder) if settings.agent else sys.executable
         self._launch = Launch(setup.checkout.place(Path.cwd()), settings.agent, settings.timeout, python)
         self._toolbox = Toolbox(settings)
         self._backend = backend
-        self._own_venv = managed_environment(settings.agent_cmd or "")
+        self._env = {**managed_environment(settings.agent_cmd or ""), **(env or {})}
         # The port names the trial, so one fixed port means one trial at a time.
         self._most = 1 if settings.proxy_port else most
         self._lanes: list[Lane] = []
@@ -211,8 +219,11 @@ class Lanes:
     def _agent(self, proxy: str, workspace: Workspace) -> Agent:
         setup, settings = self._setup, self._setup.settings
         addresses = self._backend.hosts[setup.side].environment(proxy)
-        env = with_python(agent_environment(os.environ, addresses, setup.model), settings.python)
-        env = workspace.environment(activated(env | self._own_venv, setup.installed.venv))
+        env = with_python(
+            agent_environment(framework_variables(settings) | os.environ, addresses, setup.model),
+            settings.python,
+        )
+        env = workspace.environment(activated(env | self._env, setup.installed.venv))
         if settings.agent_url:
             return ServiceAgent(settings, setup.model, env)
         if settings.builtin:

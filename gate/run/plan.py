@@ -74,7 +74,7 @@ class Plan:
         moved = revision.moved and (revision.top / revision.moved[0], base / revision.moved[1])
         checkout = Checkout(revision.top, base, moved)
         revision.check_out(base)
-        checkout.borrow(Path.cwd(), but=self.settings.out.resolve())
+        checkout.borrow(self.head.settings.agent_folder, but=self.settings.out.resolve())
         return checkout
 
     @cached_property
@@ -87,7 +87,7 @@ class Plan:
             or not (settings.agent or settings.agent_cmd or settings.mcp)
         ):
             return []
-        changed = changed_manifests(self.revision, settings.setup)
+        changed = changed_manifests(self.revision, settings.setup, settings.agent_folder)
         return [path for path in changed if not (settings.agent and path.name in NODE)]
 
     @property

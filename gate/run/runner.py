@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.agents.fakes import FakeUnused
+from gate.agents.fakes import Unsuited
 from gate.errors import BadInput
 from gate.ollama.catalog import NoModel
 from gate.proxy.backend import Backend
@@ -126,13 +126,10 @@ class Runner:
         except asyncio.CancelledError:
             self.tally.spend(lane.proxy.session.calls)
             raise
-        except FakeUnused:
+        except Unsuited as error:
             if is_head:
                 raise
-            # This change may be the one that marks the tool.
-            self.tally.note(
-                "The base does not mark a tool that has a fake, so cases with that fake are not compared."
-            )
+            self.tally.note(error.of_the_base)
             self.ledger.record(request._replace(if_free=False), None)
             return None
         self._proxy_saw_tools |= bool(lane.proxy.session.offered)

@@ -60,14 +60,16 @@ def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
     root = checkout.place(Path.cwd())
     if not root.is_dir():
         raise BadInput(f"it has no folder {Path.cwd().name}")
-    installed = Installed()
+    installed, python = Installed(), find_python(head.python, head.agent_folder)
     if plan.manifests:
-        installed = install_base(checkout, plan.manifests, find_python(head.python), head.setup)
+        installed = install_base(checkout, plan.manifests, python, head.setup, head.agent_folder)
     update = {
         "agent": named.agent,
         "agent_cmd": named.agent_cmd,
         "model": settings.model or named.model,
         "python": str(installed.venv) if installed.venv else head.python,
+        "context": named.context,
+        "state": named.state,
         "varies": head.varies,
         # What either side may spend, the user has allowed.
         "hosted": [*settings.hosted, *head.hosted],

@@ -1,5 +1,6 @@
 """`gate run --case ID --trial N`: one trial again, with its seeds. It writes and posts nothing."""
 
+import os
 from contextlib import aclosing
 
 from gate.console import secrets
@@ -28,10 +29,15 @@ async def replay_one(settings: Settings, number: int) -> Trial:
     async with (
         aclosing(Backend(settings, case.timed)) as backend,
         open_scorer(settings, CodeChecks(settings.python), [case], labels, dataset, backend) as scorer,
-        aclosing(Lanes(set_up_head(settings, backend.catalog), backend, 1)) as lanes,
+        aclosing(Lanes(set_up_head(settings, backend.catalog), backend, 1, _terminal())) as lanes,
     ):
         trace = (await (await lanes.add()).replay(case, request)).trace
         assert trace
         scored = await scorer.score(request, case, trace)
         scored += [each async for each in scorer.flush()]
     return secrets().masked(scored[0].trial)
+
+
+def _terminal() -> dict[str, str]:
+    """For `breakpoint()` in the agent (gate/capture/debugger.py)."""
+    return {"GATE_TERMINAL": os.ttyname(0)} if os.isatty(0) else {}

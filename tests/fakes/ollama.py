@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 import threading
 from dataclasses import dataclass, field
@@ -90,7 +91,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.posts.append((self.path, self.headers))
-        self.path = urlsplit(self.path).path
+        self.asked, self.path = self.path, urlsplit(self.path).path
+        if found := re.search(r"/models/([^/]+):(streamG|g)enerateContent$", self.path):
+            self.path, body = ":generateContent", {**body, "model": found[1], "stream": found[2] == "streamG"}
+            body["as_events"] = "alt=sse" in self.asked
+        # Azure's paths.
+        self.path = re.sub(r"^/openai(/v1|/deployments/[^/]+)?", "/v1", self.path)
         if self.path in self.server.routes:
             return self.respond(self.server.routes[self.path](body))
         if self.path == "/api/show":
@@ -225,8 +231,40 @@ def anthropic(body, text, calls):
     return events(*stream, end, {"type": "message_stop"})
 
 
+def gemini(body, text, calls):
+    asked = [
+        {"functionCall": {"name": c["function"]["name"], "args": c["function"]["arguments"]}} for c in calls
+    ]
+    usage = {"usageMetadata": {"promptTokenCount": 20, "candidatesTokenCount": 5, "totalTokenCount": 25}}
+
+    def chunk(parts, **more):
+        return {"candidates": [{"content": {"role": "model", "parts": parts}, "index": 0, **more}], **usage}
+
+    if not body["stream"]:
+        return chunk(asked or [{"text": text}], finishReason="STOP")
+    chunks = [chunk([part]) for part in asked or [{"text": half} for half in halves(text)]]
+    chunks.append(chunk([{"text": "", "thoughtSignature": "c2ln"}], finishReason="STOP"))
+    if not body.get("as_events", True):
+        return chunks
+    return Raw(200, "".join(f"data: {json.dumps(each)}\r\n\r\n" for each in chunks), "text/event-stream")
+
+
+def gemini_as_chat(body):
+    messages = []
+    for content in body["contents"]:
+        for part in content["parts"]:
+            result = (part.get("functionResponse") or part.get("function_response") or {}).get("response")
+            role = "tool" if result else {"model": "assistant"}.get(content.get("role"), "user")
+            said = json.dumps(result) if result else part.get("text", "")
+            messages.append({"role": role, "content": said})
+    declared = [each for tool in body.get("tools") or [] for each in tool.get("functionDeclarations", [])]
+    return {**body, "messages": messages, "tools": [{"function": each} for each in declared]}
+
+
 def as_chat(path, body):
     """Scripts read every API as chat completions, as far as tools and their results go."""
+    if path == ":generateContent":
+        return gemini_as_chat(body)
     if path not in ("/v1/responses", "/v1/messages"):
         return body
     given = body.get("input") or body["messages"]
@@ -247,4 +285,5 @@ WRITERS = {
     "/v1/chat/completions": openai,
     "/v1/responses": responses,
     "/v1/messages": anthropic,
+    ":generateContent": gemini,
 }

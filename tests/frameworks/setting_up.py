@@ -16,8 +16,10 @@ def need(program, advice):
     return program
 
 
-def python():
-    folder = subprocess.check_output([HERE / "../../scripts/frameworks", "--where"], text=True).strip()
+def python(environment="requirements"):
+    folder = subprocess.check_output(
+        [HERE / "../../scripts/frameworks", "--where", environment], text=True
+    ).strip()
     return need(f"{folder}/bin/python", "run scripts/frameworks")
 
 

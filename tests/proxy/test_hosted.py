@@ -102,7 +102,7 @@ def test_a_hosted_model_without_the_flag_names_it(project, agent, model, env):
     agent(f"chat(text, '/v1/chat/completions', model={model!r})")
     ran = project.run(env=env)
     assert ran.code == 3
-    assert "--openai-url http" in ran.stderr
+    assert "--hosted openai" in ran.stderr
 
 
 @pytest.mark.parametrize("password", ["hunter22", "hunter22/x"])

@@ -30,7 +30,9 @@ class _Redirect:
 
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
-        others = (each for each in sys.meta_path if each is not _Redirect and hasattr(each, "find_spec"))
+        others = (
+            each for each in sys.meta_path[sys.meta_path.index(_Redirect) + 1 :] if hasattr(each, "find_spec")
+        )
         spec = (
             None
             if path
@@ -41,8 +43,10 @@ class _Redirect:
         return spec
 
 
+_hooks = importlib.import_module("_gate.hooks")
 sys.path[:] = [_moved(entry) for entry in sys.path if entry != _HERE]
 sys.meta_path.insert(0, _Redirect)
+_hooks.install()
 # The environment may have such a file of its own, which this one hides.
 if (_own := importlib.machinery.PathFinder.find_spec("sitecustomize")) and _own.loader:
     _own.loader.exec_module(importlib.util.module_from_spec(_own))
