@@ -85,14 +85,16 @@ class Secrets:
         text = record.model_dump_json()
         if not any(end in text for end in self._ends) and not _KEY.search(text):
             return record
-        masked: R = self._walk(record)
+        masked: R = self.masked_value(record)
         return masked
 
-    def _walk(self, value: Any) -> Any:
+    def masked_value(self, value: Any) -> Any:
         if isinstance(value, BaseModel):
-            return value.model_copy(update={key: self._walk(item) for key, item in value if key not in _OURS})
+            return value.model_copy(
+                update={key: self.masked_value(item) for key, item in value if key not in _OURS}
+            )
         if isinstance(value, dict):
-            return {self._walk(key): self._walk(item) for key, item in value.items()}
+            return {self.masked_value(key): self.masked_value(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._walk(item) for item in value]
+            return [self.masked_value(item) for item in value]
         return self.mask(value) if isinstance(value, str) else value

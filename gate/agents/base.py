@@ -26,6 +26,9 @@ class Ending:
 
 
 class Agent(ABC):
+    # Where they have no fake. It is for recording their results.
+    may_run_marked_tools = False
+
     @property
     def started(self) -> bool:
         return True

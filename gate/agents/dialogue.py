@@ -23,6 +23,8 @@ _HISTORY = ("history", "chat_history", "message_history", "messages")
 _MESSAGES = (*_HISTORY, "msgs", "conversation")
 _TEXT = ("text", "message", "msg", "prompt", "question", "query", "user_input", "user_message")
 _IDS = ("session_id", "thread_id", "conversation_id")
+# The parameters that a function may need besides its input.
+FILLED_IN = (*_HISTORY, *_IDS)
 _GIVEN = {"context": "context", "deps": "context", "state": "state"}
 _LIST = re.compile(r"\b(list|sequence|iterable)\b", re.IGNORECASE)
 _STR = re.compile(r"str|<class 'str'>")

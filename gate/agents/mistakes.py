@@ -37,8 +37,10 @@ def cannot_run(status: int, log: str) -> str | None:
     return None
 
 
-def lacks_a_key(error: str) -> str | None:
+def not_ready(error: str) -> str | None:
     """For a crash before the first model call."""
+    if "NotImplementedError: Fill in" in error:
+        return error.rpartition("NotImplementedError: ")[2]
     if not _NO_KEY.search(error):
         return None
     return (

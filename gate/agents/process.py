@@ -12,7 +12,7 @@ from gate.agents.base import Agent, Ending, failed, in_time, timed_out
 from gate.agents.dialogue import Dialogue, Signature
 from gate.agents.endpoint import TrialEndpoint
 from gate.agents.fakes import Fakes, FakeUnused, Unsuited, find_marks
-from gate.agents.mistakes import cannot_run, lacks_a_key, outage_in, provider_down
+from gate.agents.mistakes import cannot_run, not_ready, outage_in, provider_down
 from gate.agents.toolcalls import ToolCalls
 from gate.agents.worker import CannotStart, Launch, Worker
 from gate.capture.shapes import as_messages
@@ -90,8 +90,10 @@ class ProcessAgent(Agent):
     async def ask(self, dialogue: Dialogue, fakes: Fakes, env: dict[str, str]) -> Ending:
         settings, session = self._settings, dialogue.session
         given = self._given(dialogue.case)
+        calls = ToolCalls(fakes, dialogue, self._launch.faked, self._signature.is_object)
         self._endpoint.handlers = {
-            **ToolCalls(fakes, dialogue, self._launch.faked, self._signature.is_object).handlers,
+            **calls.handlers,
+            **({"/fake": calls.fixture_or_real} if self.may_run_marked_tools else {}),
             "/turn": partial(self._next_turn, dialogue),
             "/elsewhere": lambda call: session.went_elsewhere(call["origin"], outage_in(call)),
             "/unusable": lambda message: session.halt(CannotStart(message)),
@@ -159,7 +161,7 @@ class ProcessAgent(Agent):
         if not (ending.error and ending.error.category == "crash"):
             return ending
         unrun = cannot_run(ended["status"], ended["log"]) if "command" in job else None
-        if not dialogue.session.asked and (mistake := unrun or lacks_a_key(ending.error.message)):
+        if not dialogue.session.asked and (mistake := unrun or not_ready(ending.error.message)):
             raise CannotStart(mistake)
         dialogue.session.outage = dialogue.session.outage or provider_down(ending.error.message, ending.log)
         return ending

@@ -33,6 +33,14 @@ class ToolCalls:
     def handlers(self) -> dict[str, Callable[[Any], Any]]:
         return {"/fake": self._fixture, "/ran": self._ran, "/begin": self._begin, "/end": self._end}
 
+    def fixture_or_real(self, call: dict[str, Any]) -> dict[str, Any]:
+        """In another language, the code that asks has no way to run the tool instead."""
+        return (
+            self._begin({**call, "named": True, "inner": False})
+            if call.get("can_run")
+            else self._fixture(call)
+        )
+
     def _fixture(self, call: Any) -> dict[str, Any]:
         if not isinstance(call, dict) or not isinstance(call.get("tool"), str):
             raise ValueError('send {"tool": NAME, "args": {...}}')

@@ -34,16 +34,28 @@ def fake(function: Any = None, /, *, name: str | None = None) -> Any:
     # The gate looks here before it starts a case with fakes. Copies of this file share nothing else.
     os.environ["GATE_FAKED"] = "\n".join({*os.environ.get("GATE_FAKED", "").splitlines(), tool})
 
-    @functools.wraps(function)
-    def faked(*args: Any, **kwargs: Any) -> Any:
-        response = post(url, {"tool": tool, "args": named_arguments(function, args, kwargs)})
+    def ask(args: Any, kwargs: Any) -> Any:
+        response = post(url, {"tool": tool, "args": named_arguments(function, args, kwargs), "can_run": True})
         if response.get("error"):
             raise ToolError(response["error"])
-        return response["result"]
+        return response
+
+    def recorded(response: Any, value: Any) -> Any:
+        """Only `gate add --real-tools` has the tool run."""
+        post(url.removesuffix("/fake") + "/end", {"run": response["run"], "value": value})
+        return value
+
+    @functools.wraps(function)
+    def faked(*args: Any, **kwargs: Any) -> Any:
+        response = ask(args, kwargs)
+        return recorded(response, function(*args, **kwargs)) if "run" in response else response["result"]
 
     @functools.wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
-        return faked(*args, **kwargs)
+        response = ask(args, kwargs)
+        return (
+            recorded(response, await function(*args, **kwargs)) if "run" in response else response["result"]
+        )
 
     return awaited if inspect.iscoroutinefunction(function) else faked
 

@@ -88,3 +88,36 @@ scoring = _together(
     judge_url,
     model_server,
 )
+
+# Which agent to run, and how.
+agent = _together(
+    setting(
+        "--agent", "MODULE:NAME", "A framework's agent, a function that takes the input, or langgraph.json."
+    ),
+    setting("--agent-cmd", "CMD", "A shell command: input on stdin, answer on stdout."),
+    setting("--agent-url", "URL", "A running service: plain JSON, or OpenAI-compatible if it ends in /v1."),
+    setting("--proxy-port", "PORT", "Listen here, so that a service pointed at this port is traced."),
+    setting(
+        "--conversation", "messages|text|state", "What the agent is given at each turn. [default: inferred]"
+    ),
+    setting("--python", "PATH", "The interpreter or virtual environment of the agent and of your scorers."),
+    setting("--setup", "CMD", "Installs the agent's dependencies. Run for a base that has other ones."),
+    setting("--read-only", "PATH", "Data that trials only read, and so share. Repeatable.", multiple=True),
+    setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True),
+    model_server,
+    setting(
+        "--varies", "REGEX", "Text in a request that is no change, such as an id. Repeatable.", multiple=True
+    ),
+    hosted,
+    setting("--openai-url", "URL", "Send the agent's OpenAI-style calls to this hosted API, not to Ollama."),
+    setting("--timeout", "SECONDS", "The deadline of one trial. [default: 600]"),
+    setting("--jobs", "N", "How many trials run at once, for each server. [default: 4]"),
+)
+
+scrubbing = _together(
+    click.option(
+        "--scrub/--no-scrub", default=True, help="Replace personal data and secrets. [default: scrub]"
+    ),
+    click.option("--redact", metavar="TEXT", multiple=True, help="Replace this too. Repeatable."),
+    click.option("--keep", metavar="TEXT", multiple=True, help="Do not replace this. Repeatable."),
+)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli._options import max_steps, read_settings, scoring, sources
+from gate.cli._options import max_steps, read_settings, scoring, scrubbing, sources
 
 
 @click.command("promote", no_args_is_help=True)
@@ -22,19 +22,21 @@ from gate.cli._options import max_steps, read_settings, scoring, sources
     "--expect", metavar="JSON|FILE", multiple=True, help="Any other check for the case. Repeatable."
 )
 @click.option("--id", help="The case's id. [default: from its input]")
-@click.option("--scrub/--no-scrub", default=True, help="Replace personal data and secrets. [default: scrub]")
-@click.option("--redact", metavar="TEXT", multiple=True, help="Replace this too. Repeatable.")
-@click.option("--keep", metavar="TEXT", multiple=True, help="Do not replace this. Repeatable.")
+@click.option("--good", is_flag=True, help="The trace is right: keep what it did.")
+@scrubbing
 @click.option("--yes", "-y", is_flag=True, help="Append without asking.")
 @max_steps
 @scoring
 def command(**options: Any) -> None:
-    """Turn a bad trace into a permanent case.
+    """Turn a trace into a permanent case.
 
     SOURCES are trace files or stored runs. It drafts the input, the tools' results as fakes, and checks
-    that fail on the trace. It shows you the draft, with personal data replaced, before it appends it.
+    that fail on a bad trace or hold the agent to a good one. It shows you the draft, with personal data
+    replaced, before it appends it.
     """
     from gate.production.promote import Promotion, promote
+    from gate.production.scrub import Scrubbing
 
+    options["scrubbing"] = Scrubbing(options.pop("scrub"), options.pop("redact"), options.pop("keep"))
     order = Promotion(**{field.name: options.pop(field.name) for field in fields(Promotion)})
     promote(order, read_settings(options))

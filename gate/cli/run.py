@@ -4,14 +4,13 @@ import click
 
 from gate.cli._options import (
     accept_cases,
+    agent,
     allow_weakening,
     dataset,
     given,
-    hosted,
     judge_model,
     judge_url,
     labels,
-    model_server,
     read_settings,
     setting,
 )
@@ -19,27 +18,11 @@ from gate.cli._options import (
 
 @click.command("run")
 @dataset
-@setting("--agent", "MODULE:NAME", "A framework's agent, a function that takes the input, or langgraph.json.")
-@setting("--agent-cmd", "CMD", "A shell command: input on stdin, answer on stdout.")
-@setting("--agent-url", "URL", "A running service: plain JSON, or OpenAI-compatible if it ends in /v1.")
-@setting("--proxy-port", "PORT", "Listen here, so that a service pointed at this port is traced.")
-@setting("--conversation", "messages|text|state", "What the agent is given at each turn. [default: inferred]")
-@setting("--python", "PATH", "The interpreter or virtual environment of the agent and of your scorers.")
-@setting("--setup", "CMD", "Installs the agent's dependencies. Run for a base that has other ones.")
-@setting("--read-only", "PATH", "Data that trials only read, and so share. Repeatable.", multiple=True)
-@setting("--model", "NAME", "A model to make ready first. Repeatable.", multiple=True)
-@model_server
-@setting(
-    "--varies", "REGEX", "Text in a request that is no change, such as an id. Repeatable.", multiple=True
-)
+@agent
 @judge_model
 @judge_url
 @labels
-@hosted
-@setting("--openai-url", "URL", "Send the agent's OpenAI-style calls to this hosted API, not to Ollama.")
 @setting("--runs", "N", "Replay every case at least N times. [default: 3]")
-@setting("--timeout", "SECONDS", "The deadline of one trial. [default: 600]")
-@setting("--jobs", "N", "How many trials run at once, for each server. [default: 4]")
 @setting("--case", "ID", "Run only this case. Repeatable.", multiple=True)
 @setting("--tag", "TAG", "Run only the cases with this tag. Repeatable.", multiple=True)
 @click.option(

@@ -2,100 +2,181 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from gate.agents.base import check_agent
 from gate.dataset.config import CONFIG, load_settings, parse_settings
 from gate.errors import BadInput
-from gate.onboarding.survey import Found, find_agents
+from gate.onboarding.choice import Choice, choose, reason
+from gate.onboarding.probe import GREETING, Tried
+from gate.onboarding.survey import Found, Survey
 from gate.onboarding.workflow import PLACEHOLDER, own_action, workflow_text
+from gate.proxy.providers import PROVIDERS, maker_of
 from gate.store.git import ask_git
 
-DEFAULT_MODEL = "qwen3:4b"
-_HOSTED = re.compile(r"(openai[:/]|anthropic[:/]|gpt-(?!oss)|o\d|claude|gemini)")
+# The plain qwen3:4b thinks before every reply, and cannot be told not to.
+DEFAULT_MODEL = "qwen3:4b-instruct"
+WRAPPER = Path("gate_agent.py")
 _FIRST_CASE = {
     "id": "answers-a-greeting",
-    "input": "Hello! What can you help me with?",
+    "input": GREETING,
     "checks": [{"scorer": "regex", "pattern": r"\w"}],
 }
 
 
-def init(named: Found | None, model: str | None, action: str | None) -> Iterator[str]:
+@dataclass(frozen=True)
+class Wishes:
+    agent: Found | None
+    model: str | None
+    hosted: tuple[str, ...]
+    action: str | None
+    # Asks the user a question to answer with yes or no.
+    agrees: Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class _Models:
+    # The agent's own, where it is Ollama's.
+    local: str | None
+    hosted: str | None
+    providers: list[str]
+    allowed: bool
+    direct: str | None = None
+
+
+def init(wishes: Wishes) -> Iterator[str]:
     """Writes the files that are missing, and says what it did."""
-    configured = _configured()
-    found = named or configured or next(iter(find_agents(Path.cwd())), None)
-    model = model or (found and found.model) or None
     top = Path(ask_git(Path(), "rev-parse", "--show-toplevel") or ".").resolve()
-    action = action or own_action() or PLACEHOLDER
+    action = wishes.action or own_action() or PLACEHOLDER
     if not re.fullmatch(r"[\w./@-]+", action):
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
-    config = _config(found, model)
-    check_agent(parse_settings(config, "--agent or --model", {}))
-    dataset, workflow = Path("regression-dataset.jsonl"), top / ".github/workflows/gate.yml"
-    files = {
-        CONFIG: config,
-        dataset: json.dumps(_FIRST_CASE) + "\n",
-        workflow: workflow_text(top, found, action),
+    survey, files = Survey(Path.cwd()), dict[Path, str]()
+    if CONFIG.exists():
+        settings = load_settings({})
+        providers = [each.partition("=")[0] for each in settings.hosted]
+        advice = (
+            [f"{CONFIG} was not changed. To use this agent, set {wishes.agent.key} there."]
+            if wishes.agent
+            else []
+        )
+        files[CONFIG] = ""
+    else:
+        if wishes.agent:
+            check_agent(parse_settings("", "--agent", {wishes.agent.key: wishes.agent.value}))
+        choice = choose(survey, wishes.agent)
+        needs_wrapper = choice.found is None and bool(choice.others or survey.calls_models)
+        found = Found("agent", f"{WRAPPER.stem}:run") if needs_wrapper else choice.found
+        models = _models(choice, survey, wishes)
+        files[CONFIG], providers = _config(found, models), models.providers
+        settings = parse_settings(files[CONFIG], "--agent or --model", {})
+        files |= {WRAPPER: Path(__file__).with_name("wrapper.py.in").read_text()} if needs_wrapper else {}
+        advice = [*_about_the_agent(choice, needs_wrapper), *(_about_models(models) if found else ())]
+    keys = [key for name in providers if name in PROVIDERS for key in _variables_of(name)]
+    secrets = [*keys, *(survey.variables() if settings.agent or settings.agent_cmd else [])]
+    workflow = top / ".github/workflows/gate.yml"
+    files |= {
+        settings.dataset: json.dumps(_FIRST_CASE) + "\n",
+        workflow: workflow_text(top, settings, secrets, action),
     }
     kept = {path for path in files if path.exists()}
     for path, text in files.items():
-        shown = path.relative_to(top) if path.is_absolute() else path
-        if path in kept:
-            yield f"Kept   {shown}"
-            continue
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        yield f"Wrote  {shown}"
-    yield ""
-    if CONFIG not in kept:
-        yield from _advice(found, model)
-    elif named and named != configured:
-        yield f"{CONFIG} was not changed. To use this agent, set {named.key} there."
+        if path not in kept:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        yield f"{'Kept ' if path in kept else 'Wrote'}  {path.relative_to(top) if path == workflow else path}"
+    yield from ["", *advice]
+    if workflow not in kept and secrets:
+        yield f"The workflow takes {', '.join(secrets)} from the repository's secrets."
     if workflow not in kept and action == PLACEHOLDER:
         yield "In the workflow, replace OWNER with the account that hosts the action."
     if workflow in kept and CONFIG not in kept and Path.cwd().resolve() != top:
         yield "To gate this folder too, add a step to that workflow, with a working-directory and a name."
-    if dataset not in kept:
-        yield f"Put your own cases in {dataset} before you commit it: from then on it only grows."
+    if settings.dataset not in kept:
+        yield 'To write your own cases: gate add "A question for the agent" "Another one"'
     yield "Next: gate run"
 
 
-def _configured() -> Found | None:
-    settings = load_settings({})
-    named = (Found(key, value, None) for key in ("agent", "agent_cmd") if (value := getattr(settings, key)))
-    return next(named, None)
+def _variables_of(name: str) -> list[str]:
+    provider = PROVIDERS[name]
+    return [provider.keys[0], *([] if provider.url else list(provider.addresses)[:1])]
 
 
-def _advice(found: Found | None, model: str | None) -> Iterator[str]:
+def _models(choice: Choice, survey: Survey, wishes: Wishes) -> _Models:
+    tried = choice.tried or Tried("not tried")
+    model = tried.model or (choice.found.model if choice.found else None)
+    if "amazonaws.com" in (tried.provider or ""):
+        # Its requests are signed, and cannot pass the proxy.
+        return _Models(None, None, [], False, direct="Amazon Bedrock")
+    provider = tried.provider or (maker_of(model or "") if tried.trouble else None)
+    # Its first call does not show the others, as of a guardrail or of an embedding.
+    providers = list(wishes.hosted) or ([provider] if provider else [])
+    providers = providers or (survey.providers() if tried.trouble and not (model or wishes.model) else [])
+    question = f"The agent calls {', '.join(providers)}, which costs money. May the gate let it?"
+    allowed = bool(wishes.hosted or (providers and not wishes.model and wishes.agrees(question)))
+    local = wishes.model or (None if provider else model)
+    if provider and model and wishes.model and "=" not in wishes.model and provider != "gemini":
+        local = f"{model}={wishes.model}"
+        providers = list(wishes.hosted)
+    return _Models(local, model if provider else None, providers, allowed)
+
+
+def _config(found: Found | None, models: _Models) -> str:
     if found is None:
+        model = _toml(models.local or DEFAULT_MODEL)
+        hosted = f"hosted = {_toml(models.providers)}\n\n" if models.allowed else ""
+        return f'{hosted}[builtin]\nmodel = {model}\nsystem = "You are a helpful assistant."\n'
+    lines = [f"{found.key} = {_toml(found.value)}"]
+    lines += [f"model = {_toml(models.local)}"] if models.local else []
+    lines += (
+        [f"{'' if models.allowed else '# '}hosted = {_toml(models.providers)}"] if models.providers else []
+    )
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _about_the_agent(choice: Choice, needs_wrapper: bool) -> Iterator[str]:
+    found, tried = choice.found, choice.tried
+    listed = "".join(f"\n  {each}" for each in choice.others)
+    if needs_wrapper:
+        yield (
+            f"No agent was found that runs as it is, so fill in {WRAPPER}."
+            + " These did not:" * bool(listed)
+            + listed
+        )
+    elif not (found and tried):
         yield (
             f"No agent was found, so {CONFIG} has a built-in one. For yours, delete {CONFIG} and the "
-            "workflow, and run `gate init --agent module:function` or `gate init --agent-cmd COMMAND`."
+            "workflow, and run `gate init --agent module:name` or `gate init --agent-cmd COMMAND`."
         )
     else:
-        yield f"The agent is {found.value}. If that is wrong, change {found.key} in {CONFIG}."
-    if found and found.key == "agent_cmd":
-        yield "It gets each input on stdin, and all that it prints to stdout is its answer."
-    if found and not model:
-        yield f"Add the model that it asks for to {CONFIG}, such as: model = {_toml(DEFAULT_MODEL)}"
-    elif model and _HOSTED.match(model):
-        yield f"It seems to use the hosted {model}. Set openai_url in {CONFIG}, or give it an Ollama model."
-    if found and found.fixed_address:
-        yield "It seems to have a fixed address for Ollama. Have it read OLLAMA_HOST or OPENAI_BASE_URL."
-    if found and found.variables:
-        names = ", ".join(found.variables)
-        yield f"It reads {names}. In the workflow, set each under env, and name it in pass-env."
+        if tried.trouble and not tried.answered:
+            yield f"The agent seems to be {found.value}, but it does not run yet: {reason(tried)}"
+        else:
+            did = (
+                "It answered without a model."
+                if tried.answered
+                else f"It asked for {tried.model or 'a model'}."
+            )
+            yield f"The agent is {found.value}. {did}"
+        if listed:
+            yield f"To gate one of these instead, change {found.key} in {CONFIG}:{listed}"
+        if found.key == "agent_cmd":
+            yield "It gets each input on stdin, and all that it prints to stdout is its answer."
+        if found.fixed_address:
+            yield "It seems to have a fixed address for Ollama. Have it read OLLAMA_HOST or OPENAI_BASE_URL."
 
 
-def _config(found: Found | None, model: str | None) -> str:
-    if found is None:
-        return (
-            f'[builtin]\nmodel = {_toml(model or DEFAULT_MODEL)}\nsystem = "You are a helpful assistant."\n'
-        )
-    local = model and not _HOSTED.match(model)
-    return f"{found.key} = {_toml(found.value)}\n" + (f"model = {_toml(model)}\n" if local else "")
+def _about_models(models: _Models) -> Iterator[str]:
+    if models.direct:
+        yield f"It calls {models.direct} itself, so every trial costs money and needs your credentials."
+    elif models.providers and not models.allowed:
+        yield f"It calls {', '.join(models.providers)}. To allow that, uncomment hosted in {CONFIG}."
+        if models.hosted and models.providers != ["gemini"]:
+            yield f"To use Ollama instead, add: model = {_toml(f'{models.hosted}={DEFAULT_MODEL}')}"
+    elif not (models.local or models.providers):
+        yield f"If its model is Ollama's, add it to {CONFIG}, such as: model = {_toml(DEFAULT_MODEL)}"
 
 
-def _toml(text: str | None) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

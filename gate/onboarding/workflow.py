@@ -1,16 +1,22 @@
 """The GitHub workflow that `gate init` writes."""
 
 import json
+import os
 import re
+import shlex
+from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from gate.onboarding.survey import Found, pinned_python
+from gate.dataset.settings import Settings
+from gate.envfiles import folders_above
+from gate.onboarding.survey import pinned_python
 from gate.store.git import ask_git
 
 PLACEHOLDER = "OWNER/agent-regression-gate@main"
 _IMAGE_PYTHON = 11
+_MINUTES = 60
 # By the file that calls for each. A lock file comes first: it has the versions that production runs.
 _PYTHON_SETUPS = {
     "uv.lock": "pip install uv && uv export --frozen --no-dev | uv pip install -r -",
@@ -30,30 +36,54 @@ _PYTHON = """\
 """
 
 
-def workflow_text(top: Path, found: Found | None, action: str) -> str:
+def workflow_text(top: Path, agent: Settings, secrets: Sequence[str], action: str) -> str:
     remote = ask_git(Path(), "symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
     branches = ask_git(Path(), "branch", "--format=%(refname:short)").split()
     branch = remote or ("master" if "master" in branches and "main" not in branches else "main")
     inputs = {}
     if Path.cwd().resolve() != top:
         inputs["working-directory"] = Path.cwd().resolve().relative_to(top).as_posix()
+    has_code = agent.agent or agent.agent_cmd
+    folders = [
+        each for each in folders_above(agent.agent_folder) if has_code and each.resolve().is_relative_to(top)
+    ]
     # The image has no Node, and one Python.
-    minor = pinned_python(Path()) if found else None
+    minor = next(filter(None, map(pinned_python, folders)), None)
     python = _PYTHON.format(minor=minor) if minor and minor > _IMAGE_PYTHON else ""
-    if python or (found and found.key == "agent_cmd"):
+    if python or agent.agent_cmd:
         inputs["runtime"] = "runner"
-    if found and (setup := _setup(found)):
+    if setup := _setup(agent, folders):
         inputs["setup"] = setup
-    lines = ["        with:\n", *(f"          {key}: {json.dumps(value)}\n" for key, value in inputs.items())]
+    # The gate stops first, so that it can still report.
+    inputs["time-budget"] = str(60 * (_MINUTES - 10))
+    if secrets:
+        inputs["pass-env"] = " ".join(secrets)
+    lines = ["with:", *(f"  {key}: {json.dumps(value)}" for key, value in inputs.items())]
+    lines += ["env:"] * bool(secrets) + [f"  {name}: ${{{{ secrets.{name} }}}}" for name in secrets]
     template = Path(__file__).with_suffix(".yml.in").read_text()
-    text = template.format(branch=json.dumps(branch), python=python, action=action)
-    return text + "".join(lines if inputs else [])
+    text = template.format(branch=json.dumps(branch), python=python, action=action, minutes=_MINUTES)
+    return text + "".join(f"        {line}\n" for line in lines)
 
 
-def _setup(found: Found) -> str | None:
-    node = found.key == "agent_cmd" and re.search(r"\b(node|npm|npx|pnpm|tsx)\b", found.value)
+def _setup(agent: Settings, folders: list[Path]) -> str | None:
+    """From the dependency file that is nearest to the agent."""
+    node = re.search(r"\b(node|npm|npx|pnpm|tsx)\b", agent.agent_cmd or "")
     setups = _NODE_SETUPS if node else _PYTHON_SETUPS
-    return next((command for name, command in setups.items() if Path(name).exists()), None)
+    for file in (folder / name for folder in folders for name in setups):
+        if file.is_file() and (command := _command(file, setups[file.name])):
+            place = os.path.relpath(file.parent)
+            return command if place == "." else f"cd {shlex.quote(place)} && {command}"
+    return None
+
+
+def _command(file: Path, usual: str) -> str | None:
+    if file.name != "pyproject.toml":
+        return usual
+    text = file.read_bytes()
+    if b"[tool.poetry" in text and b"[project]" not in text:
+        return _PYTHON_SETUPS["poetry.lock"]
+    # It may hold nothing but the settings of tools.
+    return usual if b"[project]" in text or file.with_name("setup.py").exists() else None
 
 
 def own_action() -> str | None:

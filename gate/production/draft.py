@@ -1,16 +1,21 @@
-"""Drafts a case from a trace. The answer is never copied: it is the thing that went wrong."""
+"""Drafts the parts of a case from runs: its input, its fakes, and checks on what went wrong."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from gate.checks.findings import Score
 from gate.checks.matching import literal
-from gate.store.decoding import parsed
+from gate.dataset.tools import Response
+from gate.store.decoding import leaves, parsed
 from gate.trace.fields import objects
 from gate.trace.traces import ToolCall, Trace
 
 Line = dict[str, Any]
+_STEERS = re.compile(r"transfer_to_|exit_loop$")
+# A name, a title or a place has no more.
+_MOST_WORDS = 3
 
 
 def conversation(trace: Trace) -> Line:
@@ -25,14 +30,32 @@ def conversation(trace: Trace) -> Line:
     return {"input": trace.input}
 
 
-def fakes(trace: Trace) -> list[Line]:
-    """The recorded results, keyed by their arguments."""
+class Recorded(NamedTuple):
+    tool: str
+    args: Any
+    response: Response
+
+
+def recorded(trace: Trace) -> list[Recorded]:
+    own = (call for call in trace.tool_calls if not call.is_answer and call.result is not None)
+    return [Recorded(call.name, call.args, _response(call)) for call in own]
+
+
+def fakes(runs: Sequence[Sequence[Recorded]]) -> list[Line]:
+    """The recorded results of each tool, keyed by the arguments that another run would give too."""
     responses: dict[str, list[Line]] = {}
-    # A framework's handoff, like its way of answering, is no tool that the user could mark.
-    own = (call for call in trace.tool_calls if not (call.is_answer or call.name.startswith("transfer_to_")))
-    for call in (call for call in own if call.result is not None):
-        args = call.args if isinstance(call.args, dict) else {}
-        responses.setdefault(json.dumps([call.name, args], sort_keys=True), []).append(_response(call))
+    for run in runs:
+        own: dict[str, list[Line]] = {}
+        # A framework's handoff, like its way of answering, is no tool to freeze.
+        for call in (call for call in run if not _STEERS.match(call.tool)):
+            args = {
+                key: value for key, value in matchable(call.args).items() if _is_steady(call.tool, key, runs)
+            }
+            response = call.response.model_dump(
+                mode="json", include={"error" if call.response.error else "result"}
+            )
+            own.setdefault(json.dumps([call.tool, args], sort_keys=True), []).append(response)
+        responses |= {key: seen for key, seen in own.items() if key not in responses}
     found = []
     for key, seen in responses.items():
         name, args = json.loads(key)
@@ -40,6 +63,22 @@ def fakes(trace: Trace) -> list[Line]:
         found.append({"tool": name, **({"args": literal(args)} if args else {}), **answer})
     # The first fake that fits answers, and one with fewer arguments fits more.
     return sorted(found, key=lambda fake: -len(fake.get("args", {})))
+
+
+def is_wording(value: Any) -> bool:
+    """Whether it holds free text, which a model puts differently each time."""
+    return any(isinstance(leaf, str) and len(leaf.split()) > _MOST_WORDS for leaf in leaves(value, False))
+
+
+def matchable(args: Any) -> dict[str, Any]:
+    """A pattern would read a name that begins with $ as a matcher."""
+    return {key: args[key] for key in args if not key.startswith("$")} if isinstance(args, dict) else {}
+
+
+def _is_steady(tool: str, key: str, runs: Sequence[Sequence[Recorded]]) -> bool:
+    given = [[matchable(call.args).get(key) for call in run if call.tool == tool] for run in runs]
+    first, *others = (values for values in given if values)
+    return not is_wording(first) and all(any(value in other for value in first) for other in others)
 
 
 def proposals(problem: Score | None, trace: Trace, max_steps: int) -> list[list[Line]]:
@@ -56,7 +95,6 @@ def proposals(problem: Score | None, trace: Trace, max_steps: int) -> list[list[
         "over_budget": {"scorer": "budget", "max_steps": max_steps},
     }
     guesses: list[Line] = [{"scorer": "valid_arguments"}, {"scorer": "grounded", "kinds": ["quotes", "ids"]}]
-    guesses += [{"scorer": "forbidden_tools", "names": [call.name]} for call in trace.tool_calls[-1:]]
     return [[check] for check in ([flagged[category]] if category in flagged else guesses)]
 
 
@@ -64,7 +102,5 @@ def name(text: str) -> str:
     return "-".join(re.findall(r"\w+", text.casefold())[:6])[:60] or "case"
 
 
-def _response(call: ToolCall) -> Line:
-    if call.error:
-        return {"error": call.result or "error"}
-    return {"result": parsed(call.result)}
+def _response(call: ToolCall) -> Response:
+    return Response(error=call.result or "error") if call.error else Response(result=parsed(call.result))

@@ -3,8 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus
 
 from gate.production.sensitive import sensitive, whole_number
@@ -79,6 +79,9 @@ class Scrubber:
             return [self.case(item) for item in value]
         return {key: self.case(item, key) for key, item in value.items()}
 
+    def used_in(self, text: str) -> dict[str, str]:
+        return {old: new for old, new in self.stand_ins.items() if new in text}
+
     def trace(self, trace: Trace) -> Trace:
         """The parts that checks look at."""
 
@@ -118,6 +121,17 @@ class Scrubber:
     def _spell(self, spelling: str, stand_in: str) -> None:
         self._spellings.add(spelling)
         self._by_spelling.setdefault(spelling.lower(), stand_in)
+
+
+class Scrubbing(NamedTuple):
+    """What the user has asked for."""
+
+    on: bool = True
+    redact: Sequence[str] = ()
+    keep: Sequence[str] = ()
+
+    def of(self, data: Any) -> Scrubber:
+        return Scrubber(data, self.redact, self.keep) if self.on else Scrubber([])
 
 
 def _stand_in(kind: str, number: int, value: str) -> str:

@@ -114,7 +114,7 @@ class Backend:
         except NoModel as lacking:
             raise self.hosts[session.side].refusal(request.incoming) or lacking from None
         except Denied:
-            if host and (variable := self.hosts[session.side].missing_key(host)):
+            if host and (variable := self.hosts[session.side].missing_key(host.name)):
                 raise Outage(
                     f"{host.server.url} wants a key, and {variable} is not set. Export it or put it in .env. "
                     "In the action, set it under env and name it in pass-env."

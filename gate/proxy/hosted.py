@@ -96,9 +96,8 @@ class Hosts:
             return None
         return NotAllowed(provider, request.model)
 
-    def missing_key(self, host: Host) -> str | None:
-        provider = PROVIDERS.get(host.name)
-        return provider.keys[0] if provider and not self._key(host.name) else None
+    def missing_key(self, name: str) -> str | None:
+        return PROVIDERS[name].keys[0] if name in PROVIDERS and not self._key(name) else None
 
     def environment(self, proxy: str) -> dict[str, str]:
         """The variables that lead an agent's clients to the proxy, and let them start."""

@@ -29,7 +29,8 @@ import asyncio, sys
 from shop.tools import TABLE, Shop
 
 def run(text):
-    return " ".join([TABLE["status"](7)["where"], Shop().stock("Emma"), asyncio.run(Shop().price(title="Emma"))])
+    price = asyncio.run(Shop().price(title="Emma"))
+    return " ".join([price, TABLE["status"](7)["where"], Shop().stock("Emma")])
 
 if __name__ == "__main__":
     print(run(sys.stdin.read()))
@@ -47,12 +48,12 @@ def test_gate_toml_names_the_functions_that_fakes_replace(project, flags):
         {"tool": "in_stock", "result": "b"},
         {"tool": "price", "args": {"title": "Emma"}, "result": "c"},
     ]
-    project.dataset(says("faked", "a b c", fakes=fakes), says("real", "real real real"))
+    project.dataset(says("faked", "c a b", fakes=fakes), says("real", "real real real"))
     ran = project.run(*flags, "--runs", 1)
     assert ran.code == 0, ran.output
     for trial in ran.trials:
         steps = [(step["name"], *step["args"].values()) for step in trial["trace"]["steps"]]
-        assert steps == [("status", 7), ("in_stock", "Emma"), ("price", "Emma")]
+        assert steps == [("price", "Emma"), ("status", 7), ("in_stock", "Emma")]
 
 
 @pytest.mark.parametrize("name", ["tools:get_order_state", "tool:get_order_status", "tools:TOOLS"])

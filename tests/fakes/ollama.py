@@ -233,7 +233,8 @@ def anthropic(body, text, calls):
 
 def gemini(body, text, calls):
     asked = [
-        {"functionCall": {"name": c["function"]["name"], "args": c["function"]["arguments"]}} for c in calls
+        {"functionCall": {"id": c["id"], "name": c["function"]["name"], "args": c["function"]["arguments"]}}
+        for c in calls
     ]
     usage = {"usageMetadata": {"promptTokenCount": 20, "candidatesTokenCount": 5, "totalTokenCount": 25}}
 

@@ -23,7 +23,7 @@ ERRORS = {
     "anthropic": (
         {"type": "error", "error": {"type": "invalid_request_error", "message": "no"}},
         529,
-        'event: error\ndata: {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}\n\n',
+        'event: error\ndata: {"type": "error", "error": {"type": "overloaded_error"}}\n\n',
     ),
     "gemini": (
         {"error": {"code": 400, "message": "no", "status": "INVALID_ARGUMENT"}},

@@ -93,7 +93,8 @@ def respond(**body):
 
 def run(text):
     first = respond(input="I am Ada.")
-    return respond(input=os.environ["ASK"], previous_response_id=first["id"])["output"][0]["content"][0]["text"]
+    second = respond(input=os.environ["ASK"], previous_response_id=first["id"])
+    return second["output"][0]["content"][0]["text"]
 """
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from gate.onboarding.survey import Found, find_agents
+from gate.onboarding.survey import Found, Survey
 
 AGENT = """
 import ollama
@@ -32,7 +32,8 @@ def test_what_it_writes_runs_as_it_is(project):
     assert (project.root / "gate.toml").read_text() == 'agent = "bot.main:reply_to"\nmodel = "fake"\n'
     assert project.run().code == 0
     workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
-    step = {"uses": "o/r@v1", "with": {"setup": "pip install -r requirements.txt"}}
+    step = {"uses": "o/r@v1", "with": {"setup": "pip install -r requirements.txt", "time-budget": "3000"}}
+    assert workflow["jobs"]["gate"]["timeout-minutes"] == 60
     assert workflow["jobs"]["gate"]["steps"][1] == step
 
 
@@ -46,7 +47,7 @@ def test_what_it_writes_runs_as_it_is(project):
 )
 def test_the_workflow_installs_from_the_agents_own_lock_file(project, agent, files, tool):
     for name in (agent, *files):
-        project.write(name, AGENT)
+        project.write(name, "process.stdin // agent" if name.endswith("js") else AGENT)
     project.gate("init")
     workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
     assert tool in workflow["jobs"]["gate"]["steps"][1]["with"]["setup"]
@@ -96,7 +97,10 @@ def test_the_workflow_fits_the_agent_that_the_settings_already_name(project):
     project.write("package-lock.json", "{}")
     project.gate("init")
     workflow = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())
-    assert workflow["jobs"]["gate"]["steps"][1]["with"] == {"runtime": "runner", "setup": "npm ci"}
+    assert workflow["jobs"]["gate"]["steps"][1]["with"].items() >= {
+        ("runtime", "runner"),
+        ("setup", "npm ci"),
+    }
 
 
 def test_with_no_agent_it_describes_a_built_in_one(project):
@@ -116,32 +120,106 @@ def test_it_overwrites_nothing(project):
         (
             "src/app.py",
             "import openai\nMODEL = os.getenv('M', 'llama3.2:3b')\nasync def ask(q): ...",
-            Found("agent", "src/app.py:ask", "llama3.2:3b"),
+            Found("agent", "src/app.py:ask", "llama3.2:3b", "name"),
         ),
-        ("my agent.mjs", "chat({model: 'qwen3:4b'})", Found("agent_cmd", "node 'my agent.mjs'", "qwen3:4b")),
+        (
+            "my agent.mjs",
+            "chat({model: 'qwen3:4b'})",
+            Found("agent_cmd", "node 'my agent.mjs'", "qwen3:4b", "name"),
+        ),
     ],
 )
 def test_other_layouts(project, name, source, found):
     project.write(name, source)
     project.write("broken_agent.py", "def (")
-    assert find_agents(project.root) == [found]
+    assert Survey(project.root).agents() == [found]
 
 
-def test_it_names_what_would_fail_in_the_workflow(project):
-    source = """
-        import os, openai
-        os.environ["QUIET"] = "1"
-        client = openai.OpenAI(base_url="http://localhost:11434/v1", api_key=os.environ["OPENAI_API_KEY"])
-        def ask(q): return os.environ["SHOP_KEY"]
-    """
-    project.write("bot.py", source)
-    said = project.gate("init").stdout
-    assert "fixed address" in said
-    assert "It reads SHOP_KEY. " in said
-    project.edit(
-        "bot.py", '"http://localhost:11434/v1"', 'os.getenv("OPENAI_BASE_URL", "http://localhost:11434/v1")'
+HOSTED = """
+import os, httpx
+
+def lookup(order):
+    raise SystemExit("a tool ran")
+
+def talk(question):
+    body = {"model": "gpt-5.2", "messages": [{"role": "user", "content": question}]}
+    return httpx.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body).text
+
+def pay():
+    return os.environ["SHOP_KEY"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "setting"),
+    [
+        ((), '# hosted = ["openai"]'),
+        (("--hosted", "openai"), 'hosted = ["openai"]'),
+        (("--model", "small"), 'model = "gpt-5.2=small"'),
+    ],
+)
+def test_it_learns_the_model_by_trying_and_spends_nothing(project, ollama, flags, setting):
+    project.write("backend/service.py", HOSTED)
+    project.write("backend/requirements.txt", "httpx")
+    project.write("backend/.env.example", "SEARCH_API_KEY=\nLOG_LEVEL=info")
+    ran = project.gate("init", *flags, env={"OPENAI_BASE_URL": ollama.url, "OPENAI_API_KEY": "sk-1"})
+    assert ("It asked for gpt-5.2" in ran.stdout, ollama.posts) == (True, []), ran.output
+    assert (project.root / "gate.toml").read_text() == f'agent = "backend/service.py:talk"\n{setting}\n'
+    step = yaml.safe_load((project.root / ".github/workflows/gate.yml").read_text())["jobs"]["gate"]["steps"][
+        1
+    ]
+    names = ["OPENAI_API_KEY"] * ("hosted" in setting) + ["SEARCH_API_KEY", "SHOP_KEY"]
+    assert step["env"] == {name: "${{ secrets." + name + " }}" for name in names}
+    assert step["with"]["pass-env"].split() == names
+    assert step["with"]["setup"] == "cd backend && pip install -r requirements.txt"
+
+
+def test_a_call_to_any_other_api_is_not_let_out(project, ollama):
+    project.write("service.py", HOSTED.replace('os.environ["OPENAI_BASE_URL"]', repr(ollama.url + "/v1")))
+    project.gate("init")
+    assert (f'# hosted = ["{ollama.url}"]' in (project.root / "gate.toml").read_text(), ollama.posts) == (
+        True,
+        [],
     )
-    assert not find_agents(project.root)[0].fixed_address
+
+
+def test_an_unrelated_function_is_listed_and_not_announced(project):
+    project.write(
+        "helpers.py", "import ollama\ndef tidy(text): return text\ndef start(job): return job.run()"
+    )
+    ran = project.gate("init")
+    assert "helpers:start: the agent raised AttributeError" in ran.stdout and "tidy" not in ran.stdout
+    assert (project.root / "gate.toml").read_text() == 'agent = "gate_agent:run"\n'
+    ran = project.run()
+    assert (ran.code, "Fill in run()" in ran.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "flags", [("--agent", "bot:rnu"), ("--agent", "bto:reply_to"), ("--agent-cmd", "./bto")]
+)
+def test_a_mistyped_agent_writes_nothing(project, flags):
+    project.write("bot.py", AGENT)
+    assert (project.gate("init", *flags).code, (project.root / "gate.toml").exists()) == (2, False)
+
+
+def test_the_agent_that_users_speak_to_comes_first(project):
+    source = """
+        import re
+        from agents import Agent, input_guardrail
+        pattern = re.compile("a")
+        topic = Agent("topic")
+        billing = Agent[dict]("billing")
+
+        @input_guardrail
+        def check(context, agent, text): return topic
+
+        desk = Agent("desk", handoffs=[billing])
+        def build(): return Agent("other")
+    """
+    project.write("shop.py", source)
+    assert [each.value for each in Survey(project.root).agents()][:2] == ["shop:desk", "shop:build()"]
+    said = project.gate("init").stdout
+    assert "seems to be shop:desk, but it does not run yet: ModuleNotFoundError" in said
 
 
 def test_it_gives_no_advice_on_files_that_it_kept(project):

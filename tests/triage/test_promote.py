@@ -70,12 +70,32 @@ def test_checks_that_pass_on_the_trace_are_refused(project, complaint):
 
 
 def test_the_draft_can_be_edited_or_dropped(project, complaint):
-    assert "Nothing was added" in project.gate("promote", "traces.jsonl", input="q\n").stdout
+    command = ["promote", "traces.jsonl", "--expect-text", "stopped"]
+    assert "Nothing was added" in project.gate(*command, input="q\n").stdout
     project.write("editor", '#!/bin/sh\nsleep 1; sed -i \'s/"id": .*/"id": "edited",/\' "$1"')
     (project.root / "editor").chmod(0o755)
-    project.gate("promote", "traces.jsonl", input="e\na\n", env={"VISUAL": "./editor"})
+    project.gate(*command, input="e\na\n", env={"VISUAL": "./editor"})
     [case] = added(project)
-    assert (case["id"], case["checks"]) == ("edited", [{"scorer": "forbidden_tools", "names": ["orders"]}])
+    assert (case["id"], case["checks"]) == ("edited", [{"scorer": "contains", "value": "stopped"}])
+
+
+def test_a_complaint_is_never_turned_into_a_ban(project, complaint):
+    ran = project.gate("promote", "traces.jsonl", "--yes")
+    assert (ran.code, "Say what should have happened" in ran.stderr, added(project)) == (2, True, [])
+
+
+@pytest.mark.parametrize(("good", "flags"), [(True, ()), (None, ()), (False, ("--good",))])
+def test_a_good_trace_is_kept_as_it_is(project, log, good, flags):
+    looked_up = ("status", {"order_id": 1043, "why": "the customer would like to know"}, "sent as TRK-88213")
+    log(log.trace("t", "Where is 1043?", looked_up, answer="It is TRK-88213.", good=good))
+    assert project.gate("promote", "traces.jsonl", "--trace", "t", "--yes", *flags).code == 0
+    [case] = added(project)
+    assert case["checks"] == [
+        {"scorer": "tool_calls", "calls": [{"name": "status", "args": {"order_id": 1043}}]},
+        {"scorer": "contains", "value": "TRK-88213"},
+        {"scorer": "budget", "max_tool_calls": 3},
+    ]
+    assert case["fakes"] == [{"tool": "status", "args": {"order_id": 1043}, "result": "sent as TRK-88213"}]
 
 
 def test_earlier_turns_and_changing_results_are_kept(project, log):

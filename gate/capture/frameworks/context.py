@@ -80,6 +80,9 @@ def _fields(kind: Any) -> dict[str, tuple[Any, bool]] | None:
 def _made(kind: Any, values: dict[str, Any]) -> Any:
     if not hasattr(kind, "model_construct"):
         return kind(**values)
+    # Validating a part that is missing would count as using it.
+    if Missing in map(type, values.values()):
+        return kind.model_construct(**values)
     from pydantic import ValidationError
 
     try:
