@@ -16,7 +16,6 @@ from gate.console import say, secrets
 from gate.dataset.cases import MAX_ITEMS, Case
 from gate.dataset.file import append_cases, existing_dataset
 from gate.dataset.settings import Settings
-from gate.dataset.tools import Fake
 from gate.errors import BadInput, Outage
 from gate.production import draft
 from gate.production.agreement import damaged, passes, shared_checks

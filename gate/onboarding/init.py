@@ -105,7 +105,8 @@ def _variables_of(name: str) -> list[str]:
 
 def _models(choice: Choice, survey: Survey, wishes: Wishes) -> _Models:
     tried = choice.tried or Tried("not tried")
-    model = tried.model or (choice.found.model if choice.found else None)
+    guess = choice.found and choice.found.model and re.sub(r"^(openai|anthropic)[:/]", "", choice.found.model)
+    model = tried.model or guess or None
     if "amazonaws.com" in (tried.provider or ""):
         # Its requests are signed, and cannot pass the proxy.
         return _Models(None, None, [], False, direct="Amazon Bedrock")

@@ -118,7 +118,13 @@ class Rounds:
             if (echoed := self._unechoed.pop(start, None)) and echoed is not self._last:
                 echoed.sequel = new[at : at + 3]
         if self._last and not self._last.sequel:
-            self._last.sequel = new
+            # A guardrail that runs beside the agent is followed by results of calls that were not its own.
+            said = self._last.call.reply.content if self._last.call and self._last.call.reply else ""
+            asked = {made.step.name for _, made in self._waiting} | {step.name for step in self._done}
+            echoed_calls = (call.name for message in new for call in message.calls)
+            self._last.sequel = (
+                () if any(name in asked and name not in said for name in echoed_calls) else new
+            )
 
     def _answer(self, entry: tuple[Round, Made], result: Message, now: float | None) -> None:
         self._waiting.remove(entry)

@@ -184,3 +184,16 @@ def test_a_bad_dataset_is_refused_before_the_server_is_touched_and_leaves_no_old
     assert ran.code == 2
     assert "no cases" in ran.stderr
     assert ran.result["verdict"] == "undecided"
+
+
+def test_a_guardrail_between_a_call_and_its_result_hides_nothing(project, ollama):
+    agents_own = ollama.script
+    ollama.script = lambda body: agents_own(body) if body.get("tools") else '{"is_safe": true}'
+    guard = """
+def guard():
+    body = {"model": "fake", "messages": [{"role": "user", "content": "Is it safe?"}], "stream": False}
+    urllib.request.urlopen(os.environ["OLLAMA_HOST"] + "/api/chat", json.dumps(body).encode())
+"""
+    project.edit("agent.py", "\ndef run(", guard + "def run(")
+    project.edit("agent.py", "messages.append(reply)", "messages.append(reply); guard()")
+    assert project.run().code == 0
