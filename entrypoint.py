@@ -21,8 +21,9 @@ _MANIFESTS = ("*requirements*.txt", "requirements/*.txt", "pyproject.toml", "set
 
 def setup_key(command: str, *more: str) -> str:
     """Changes with the dependencies, so that one which was dropped does not linger in the cache."""
-    files = {path for pattern in _MANIFESTS for path in Path().glob(pattern)}
-    files |= {Path(word.strip("'\"")) for word in command.split()}
+    named = {Path(word.strip("'\"")) for word in command.split()}
+    folders = [Path(), *filter(os.path.isdir, named)]
+    files = named | {path for folder in folders for pattern in _MANIFESTS for path in folder.glob(pattern)}
     digest = hashlib.sha256(repr([command, *more]).encode())
     for path in sorted(filter(os.path.isfile, files)):
         digest.update(path.read_bytes())
