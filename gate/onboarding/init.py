@@ -52,6 +52,8 @@ def init(wishes: Wishes) -> Iterator[str]:
     action = wishes.action or own_action() or PLACEHOLDER
     if not re.fullmatch(r"[\w./@-]+", action):
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
+    if wishes.agent:
+        check_agent(parse_settings("", "--agent", {wishes.agent.key: wishes.agent.value}))
     survey, files = Survey(Path.cwd()), dict[Path, str]()
     if CONFIG.exists():
         settings = load_settings({})
@@ -63,8 +65,6 @@ def init(wishes: Wishes) -> Iterator[str]:
         )
         files[CONFIG] = ""
     else:
-        if wishes.agent:
-            check_agent(parse_settings("", "--agent", {wishes.agent.key: wishes.agent.value}))
         choice = choose(survey, wishes.agent)
         needs_wrapper = choice.found is None and bool(choice.others or survey.calls_models)
         found = Found("agent", f"{WRAPPER.stem}:run") if needs_wrapper else choice.found

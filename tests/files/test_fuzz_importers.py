@@ -236,7 +236,7 @@ def test_traces_are_read_for_good_or_refused_with_a_line(tmp_path, name, random,
         path.write_text("\n".join(trace_lines([path])))
         assert [trace.id for trace in read_traces([path])] == [trace.id for trace in traces]
     for trace in traces:
-        line = {**draft.conversation(trace), "fakes": draft.fakes(trace)}
+        line = {**draft.conversation(trace), "fakes": draft.fakes([draft.recorded(trace)])}
         assert Scrubber(line).case(line).keys() == line.keys()
 
 

@@ -26,7 +26,7 @@ def test_with_no_arguments_it_explains_itself_and_does_not_pass(project, args, s
 @pytest.mark.parametrize(
     ("source", "advice"),
     [
-        ("def rnu(text): ...", "the function's name"),
+        ("def rnu(text): ...", "Check its name in"),
         ("import not_installed", "its packages are installed"),
         ("import os; os.environ['SHOP_KEY']", "pass-env"),
         ("def run(", "Fix this error"),
