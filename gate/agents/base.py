@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine, Set
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from gate.agents.dialogue import Dialogue
@@ -13,6 +14,7 @@ from gate.dataset.cases import Case
 from gate.dataset.settings import AGENT_KINDS, Conversation, Settings
 from gate.errors import BadInput
 from gate.proxy.session import Session
+from gate.store.files import source_files
 from gate.text import clip
 from gate.trace.traces import Failure, Trace
 
@@ -83,6 +85,11 @@ def check_agent(settings: Settings) -> None:
         raise BadInput("The setting context takes a table or, for a Python agent, module:function.")
     for named in settings.named_functions:
         script = named.target.rpartition(":")[0].removesuffix(".py").replace(".", "/")
+        files = (path.as_posix() for path in source_files(Path.cwd(), (".py",)))
+        if settings.agent_cmd and not any(
+            f.endswith((f"/{script}.py", f"/{script}/__init__.py")) for f in files
+        ):
+            raise BadInput(f"tool_functions names {named.target}, and there is no {script}.py here.")
         if re.search(rf"(^|[\s/]){re.escape(script)}(\.py)?(\s|$)", settings.agent_cmd or ""):
             raise BadInput(
                 f"{named.target} is in the script that agent_cmd runs, where the gate cannot replace it. "

@@ -70,7 +70,8 @@ class BuiltinAgent(Agent):
             tool = min(unknown)
             raise FakeUnused(
                 f"There is a fake for {tool!r}, but no MCP server has that tool{suggest(tool, own)}. "
-                "Correct its name, or the real tool would run."
+                "Correct its name, or the real tool would run.",
+                tool,
             )
 
     async def ask(self, dialogue: Dialogue, fakes: Fakes, env: dict[str, str]) -> Ending:

@@ -36,8 +36,8 @@ class RealCall(NamedTuple):
     tool: str
     args: Any
     response: Response
-    # It called a model itself, as a sub-agent does.
-    has_model: bool
+    # It called a model or steered the agent, so a fake would hide what happens there.
+    must_run: bool
 
 
 class Dialogue:

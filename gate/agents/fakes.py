@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gate.agents.framework_tools import framework_tools
 from gate.checks.matching import mismatch
 from gate.dataset.tools import Fake, Response
 from gate.errors import BadInput
@@ -22,13 +23,6 @@ _MARK = re.compile(
     r"|@(?:\w+\.)*fake\s+(?:@.*\s+)*(?:async\s+)?def\s+(\w+)"
     r"|(?<!def )\bfake\(\s*(?:\w+\.)*(\w+)"
 )
-_FRAMEWORK = re.compile(
-    r"(?m)^\s*(from|import) (langchain|langgraph|agents\b|pydantic_ai|google\.adk|crewai|smolagents)"
-)
-_DECORATED = re.compile(
-    r"""@(?:\w+\.)*(?:function_)?tool(?:_plain)?\b(?:\(\s*(?:name\w*=)?["'](\w+)["']|[^@]*?def\s+(\w+))"""
-)
-_LISTED = re.compile(r"(?:\btools\s*=|ToolNode\(|_agent\([^\[\n]*)\s*\[([^\]]*)\]")
 
 
 class NoFixture(Exception):
@@ -45,6 +39,10 @@ class FakeUnused(Unsuited):
     """A fake cannot take effect, so the real tool would run."""
 
     of_the_base = "The base does not mark a tool that has a fake, so cases with that fake are not compared."
+
+    def __init__(self, message: str, tool: str | None = None) -> None:
+        super().__init__(message)
+        self.tool = tool
 
 
 class Fakes:
@@ -92,14 +90,7 @@ def find_marks(root: Path, command: str) -> Marks:
     found = [match for text in users for match in _MARK.findall(text)]
     tools = {named or decorated or wrapped for named, decorated, wrapped in found}
     in_a_loop = any(wrapped and wrapped not in defined for _, _, wrapped in found)
-    framed = {name for text in users if _FRAMEWORK.search(text) for name in _framework_tools(text)}
-    return Marks(tools, in_a_loop or any("GATE_FAKES_URL" in text for text in users), framed)
-
-
-def _framework_tools(text: str) -> list[str]:
-    has_our_decorator = re.search(r"from gate import .*\btool\b", text)
-    decorated = [] if has_our_decorator else [named or own for named, own in _DECORATED.findall(text)]
-    return [*decorated, *re.findall(r"\w+", " ".join(_LISTED.findall(text)))]
+    return Marks(tools, in_a_loop or any("GATE_FAKES_URL" in text for text in users), framework_tools(users))
 
 
 def _read(path: Path) -> str:

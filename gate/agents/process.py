@@ -68,7 +68,9 @@ class ProcessAgent(Agent):
             marks = find_marks(launch.root, self._settings.agent_cmd or "")
             launch.faked |= marks.tools
             named = {each.tool for each in self._settings.named_functions}
-            unmarked = tools - launch.faked - marks.of_frameworks - named
+            # What the import has made is known for certain, and under its real name.
+            guessed = set() if self._signature.is_object and launch.tools else marks.of_frameworks
+            unmarked = tools - launch.faked - guessed - named
             arrives_later = launch.has_servers or (launch.signature or {}).get("is_made_later")
             if unmarked and not (marks.open_ended or arrives_later):
                 raise self._unused(min(unmarked), "would run for real")
@@ -77,14 +79,16 @@ class ProcessAgent(Agent):
         for call in trace.tool_calls:
             ran = call.result and not call.error
             if ran and fakes.covers(call.name) and call.name not in self._launch.faked:
-                raise self._unused(call.name, "ran for real")
+                raise self._unused(call.name, "gave a result that was not the fake's")
 
     def _unused(self, tool: str, harm: str) -> FakeUnused:
         close = "".join(f" Did you mean {each!r}?" for each in get_close_matches(tool, self._launch.faked, 1))
         return FakeUnused(
             f"There is a fake for {tool!r}, but no tool of that name asks for it, so the tool {harm}.{close} "
             f'Name it in gate.toml, as in tool_functions = ["module:{tool}"], or mark it with @fake '
-            "(from gate import fake). In another language, have it POST to $GATE_FAKES_URL."
+            "(from gate import fake). In another language, have it POST to $GATE_FAKES_URL. "
+            "If the tool is gone, remove the fake.",
+            tool,
         )
 
     async def ask(self, dialogue: Dialogue, fakes: Fakes, env: dict[str, str]) -> Ending:
@@ -96,7 +100,9 @@ class ProcessAgent(Agent):
             **({"/fake": calls.fixture_or_real} if self.may_run_marked_tools else {}),
             "/turn": partial(self._next_turn, dialogue),
             "/elsewhere": lambda call: session.went_elsewhere(call["origin"], outage_in(call)),
-            "/unusable": lambda message: session.halt(CannotStart(message)),
+            "/unusable": lambda message: session.halt(
+                CannotStart(f"In the case {dialogue.case.id}: {message}")
+            ),
             "/debugging": lambda _: session.stop_the_clock(),
         }
         if not settings.agent:

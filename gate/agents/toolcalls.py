@@ -28,6 +28,8 @@ class ToolCalls:
         self._fakes, self._dialogue, self._fakeable, self._is_object = fakes, dialogue, fakeable, is_object
         self._running: dict[int, _Running] = {}
         self._begun = 0
+        # Calls that stopped to ask the user. Each runs again on resuming, and is still one call.
+        self._interrupted: list[tuple[str, Any]] = []
 
     @property
     def handlers(self) -> dict[str, Callable[[Any], Any]]:
@@ -70,6 +72,7 @@ class ToolCalls:
         if self._fakes.covers(call["tool"]):
             return self._fixture(call)
         session, traced = self._dialogue.session, (self._is_object or call["named"]) and not call["inner"]
+        traced &= (call["tool"], call["args"]) not in self._interrupted
         self._begun += 1
         self._running[self._begun] = _Running(
             call["tool"], call["args"], session.spent(), session.asked, traced
@@ -79,11 +82,13 @@ class ToolCalls:
     def _end(self, ended: dict[str, Any]) -> dict[str, Any]:
         dialogue, call = self._dialogue, self._running.pop(ended["run"])
         value, error = ended.get("value"), ended.get("error")
-        has_model = dialogue.session.asked > call.asked
+        must_run = dialogue.session.asked > call.asked or bool(ended.get("steers") or ended.get("left"))
         dialogue.real_calls.append(
-            RealCall(call.name, call.args, Response(result=value, error=error), has_model)
+            RealCall(call.name, call.args, Response(result=value, error=error), must_run)
         )
-        if call.traced:
+        if ended.get("left"):
+            self._interrupted.append((call.name, call.args))
+        elif call.traced:
             seconds = round(max(0, dialogue.session.spent() - call.start), 4)
             result = error or as_text(value)
             dialogue.tool_ran(

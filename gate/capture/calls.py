@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
 import os
 from collections.abc import Callable
@@ -33,6 +34,8 @@ def plain(value: Any) -> Any:
         return value.model_dump(mode="json")
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if isinstance(value, enum.Enum):
+        return value.value
     is_block = isinstance(getattr(value, "type", None), str)
     if is_block or any(hasattr(value, mark) for mark in ("content", "function", "arguments")):
         return {name: getattr(value, name) for name in _FIELDS if hasattr(value, name)}

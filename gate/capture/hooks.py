@@ -25,6 +25,7 @@ _HOOKS = {
     "crewai.tools.base_tool": "frameworks.crewai:hook_tools",
     "smolagents.tools": "frameworks.smolagents:hook_tools",
 }
+_STANDARD = sys.base_prefix + "/lib/python"
 # The modules of ours whose hook has worked.
 hooked: set[str] = set()
 # The functions that gate.toml names, by their module's last name: its file, the tool and the function.
@@ -56,7 +57,10 @@ def _run_hooks(name: str, module: Any) -> None:
         _call(_HOOKS[name], module)
     # One file can be imported under several names.
     for file, tool, path in _functions.get(name.rpartition(".")[2], []):
-        if module.__file__.endswith((f"{file}.py", f"{file}/__init__.py")):
+        is_own = "-packages/" not in module.__file__ and not module.__file__.startswith(_STANDARD)
+        fits = is_own and module.__file__.endswith((f"{file}.py", f"{file}/__init__.py"))
+        is_named = file == "/" + name.replace(".", "/")
+        if (fits or is_named) and hasattr(module, path.partition(".")[0]):
             importlib.import_module(f"{__package__}.toolcalls").hook_function(tool, path, module)
 
 
@@ -85,7 +89,7 @@ def _keep_the_libraries_bytecode() -> None:
     write = loader.set_data
 
     def set_data(self: Any, path: str, *args: Any, **kwargs: Any) -> None:
-        if "-packages/" in path or path.startswith(sys.base_prefix + "/lib/python"):
+        if "-packages/" in path or path.startswith(_STANDARD):
             write(self, path, *args, **kwargs)
 
     loader.set_data = set_data  # type: ignore[method-assign]

@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 _ROUTES: dict[str, str] = json.loads(os.environ.get("GATE_ROUTES", "{}"))
 _PROXY = os.environ.get("OLLAMA_HOST", "") + "/"
 _MODEL_CALL = re.compile(
-    r"/(chat/completions|v1/(responses|messages|completions|embeddings)|api/(chat|generate)|v[12]/chat)$"
-    r"|/model/.+/(invoke|converse)[\w-]*$|:(stream)?(generateContent|rawPredict)$",
+    r"/(?P<common>v1/(responses|messages|completions|embeddings)|api/(chat|generate)|v./chat)$"
+    r"|/chat/completions$|/model/.+/(invoke|converse)[\w-]*$|:(stream)?(generateContent|rawPredict)$",
     re.IGNORECASE,
 )
 
@@ -29,10 +29,12 @@ def routed(url: str) -> str:
 
 
 @contextmanager
-def _outcome(url: str) -> Iterator[Callable[[int], None]]:
+def _outcome(url: str, body: object) -> Iterator[Callable[[int], None]]:
     """Around a request. Gives a function to call with its status."""
     parts = urlsplit(url)
-    if url.startswith(_PROXY) or not _MODEL_CALL.search(parts.path):
+    found = None if url.startswith(_PROXY) else _MODEL_CALL.search(parts.path)
+    # Other APIs have paths like these too, but name no model.
+    if not found or (found["common"] and "model" not in repr(body)):
         yield lambda status: None
         return
     from .channel import tell
@@ -60,13 +62,13 @@ def hook_httpx(httpx: Any) -> None:
 
     @functools.wraps(send)
     def sending(client: Any, request: Any, **more: Any) -> Any:
-        with _outcome(redirect(request)) as ended:
+        with _outcome(redirect(request), vars(request).get("_content")) as ended:
             ended((response := send(client, request, **more)).status_code)
         return response
 
     @functools.wraps(send_async)
     async def sending_async(client: Any, request: Any, **more: Any) -> Any:
-        with _outcome(redirect(request)) as ended:
+        with _outcome(redirect(request), vars(request).get("_content")) as ended:
             ended((response := await send_async(client, request, **more)).status_code)
         return response
 
@@ -80,7 +82,7 @@ def hook_aiohttp(client: Any) -> None:
     async def requesting(session: Any, method: str, str_or_url: Any, **more: Any) -> Any:
         if (url := routed(str(str_or_url))) != str(str_or_url):
             str_or_url, more["proxy"] = url, None
-        with _outcome(url) as ended:
+        with _outcome(url, more.get("json") or more.get("data")) as ended:
             ended((response := await request(session, method, str_or_url, **more)).status)
         return response
 
@@ -94,7 +96,7 @@ def hook_requests(sessions: Any) -> None:
     def sending(session: Any, request: Any, **more: Any) -> Any:
         if (url := routed(request.url)) != request.url:
             request.url, more["proxies"] = url, {}
-        with _outcome(url) as ended:
+        with _outcome(url, request.body) as ended:
             ended((response := send(session, request, **more)).status_code)
         return response
 
@@ -109,7 +111,7 @@ def hook_urllib(urllib: Any) -> None:
         request = urllib.Request(fullurl) if isinstance(fullurl, str) else fullurl
         if (url := routed(request.full_url)) != request.full_url:
             request.full_url = url
-        with _outcome(url) as ended:
+        with _outcome(url, (request.data, args, more)) as ended:
             ended((response := open_url(opener, request, *args, **more)).getcode())
         return response
 
@@ -122,7 +124,7 @@ def hook_botocore(httpsession: Any) -> None:
 
     @functools.wraps(send)
     def sending(session: Any, request: Any) -> Any:
-        with _outcome(request.url) as ended:
+        with _outcome(request.url, None) as ended:
             ended((response := send(session, request)).status_code)
         return response
 

@@ -57,6 +57,8 @@ def _for_real(name: str, number: int | None) -> Iterator[Callable[[Any], Any]]:
     ended: dict[str, Any] = {"run": number}
 
     def returned(value: Any) -> Any:
+        # These do more than tell the model something, and plain data cannot stand for them.
+        ended["steers"] = type(value).__name__ in ("Command", "ToolMessage", "ToolReturn", "tuple")
         ended["value"] = value
         return value
 
@@ -64,7 +66,9 @@ def _for_real(name: str, number: int | None) -> Iterator[Callable[[Any], Any]]:
     try:
         yield returned
     except Exception as error:
-        ended["error"] = f"{type(error).__name__}: {error}"
+        # LangGraph leaves a tool this way to ask the user, or to hand over.
+        leaves = any(kind.__name__ == "GraphBubbleUp" for kind in type(error).__mro__)
+        ended.update({"left": True} if leaves else {"error": f"{type(error).__name__}: {error}"})
         raise
     finally:
         _running.reset(token)

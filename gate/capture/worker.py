@@ -67,7 +67,10 @@ def _about(target: str) -> dict[str, Any]:
     function = load(target)
     # Each of these has to be there, or its fake would do nothing.
     for line in os.environ.get("GATE_TOOL_FUNCTIONS", "").splitlines():
-        _targets.load(line.partition("=")[2])
+        try:
+            _targets.load(named := line.partition("=")[2])
+        except (AttributeError, ImportError, FileNotFoundError) as error:
+            raise LookupError(f"tool_functions in gate.toml names {named}: {error}") from None
     is_object = isinstance(function, _frameworks.Adapted)
     return {
         "signature": function.describe() if is_object else _calls.signature(function),
@@ -209,7 +212,7 @@ class Worker:
             os.close(self.channel.fileno())
             os.dup2(log, 1)
             os.dup2(log, 2)
-            os.environ.update(job["env"])
+            os.environb.update({name.encode(): value.encode() for name, value in job["env"].items()})
             if "stdin" in job:
                 _run_command(job, answer)
             else:

@@ -1,5 +1,6 @@
 """The run's model server and each side's models, brought up when first needed."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gate.errors import BadInput, Outage
-from gate.ollama.address import Server
+from gate.ollama.address import Server, normalise_url
 from gate.ollama.sources import full_name, parse_spec
 from gate.store.files import home
 from gate.store.git import Revision
@@ -105,6 +106,14 @@ class Catalog:
 
     def declares(self, name: str, side: Side) -> bool:
         return full_name(name) in self._declared or (side == "base" and name in self._base_only)
+
+    def may_have(self, name: str, side: Side) -> bool:
+        """Whether the settings name the model, or a server is already there to ask."""
+        if self._urls or self.running or self.declares(name, side):
+            return True
+        from gate.ollama.api import version
+
+        return bool(version(normalise_url(os.environ.get("OLLAMA_HOST", ""))))
 
     def used(self) -> list[Model]:
         return list({model.name: model for model in self._models.values()}.values())

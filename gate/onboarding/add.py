@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from gate.agents.dialogue import RealCall
 from gate.console import say, secrets
 from gate.dataset.cases import MAX_ITEMS, Case
 from gate.dataset.file import append_cases, existing_dataset
@@ -20,8 +21,8 @@ from gate.errors import BadInput, Outage
 from gate.production import draft
 from gate.production.agreement import damaged, passes, shared_checks
 from gate.production.confirm import confirmed, verify_good
-from gate.production.draft import Line, Recorded
-from gate.production.scrub import Scrubber, Scrubbing
+from gate.production.draft import MOMENT, Line, Recorded
+from gate.production.scrub import Scrubbing
 from gate.proxy.backend import Backend
 from gate.run.fairness import FairTrials
 from gate.run.lanes import Lane, Lanes, Replayed
@@ -29,6 +30,7 @@ from gate.run.progress import Progress
 from gate.run.sides import set_up_head
 from gate.store.decoding import parsed
 from gate.text import as_text, call_text, clip, count, plain
+from gate.trace.prompts import whole_prompts
 from gate.trace.traces import Trace
 from gate.verdict.trials import Request
 
@@ -145,9 +147,13 @@ def _draft(each: _Draft, settings: Settings, scrubbing: Scrubbing) -> None:
     fakes = draft.fakes(_recorded(each, settings))
     own = [fake for fake in fakes if fake["tool"] not in frozen]
     line = {"input": runs[0].input, "checks": checks, **({"fakes": own} if own else {})}
-    scrubber: Scrubber = scrubbing.of(
-        [each.input, *([call.args, call.result] for r in runs for call in r.tool_calls)]
+    # A fake may hold more than the model was shown.
+    seen = [[call.args, call.result] for run in runs for call in run.tool_calls]
+    scrubber = scrubbing.of(
+        [each.input, *seen, *([fake.get(key) for key in fake if key != "tool"] for fake in own)]
     )
+    if failed := sorted({call.name for call in runs[0].tool_calls if call.error}):
+        each.note = f"{', '.join(failed)} failed. Accept this only if that is the case that you want to keep."
     origin = {"source": "gate add", "date": datetime.now(UTC).date().isoformat()}
     each.line = {"id": each.id, **scrubber.case(line), "origin": origin}
     each.runs, each.stand_ins = list(map(scrubber.trace, runs)), scrubber.used_in(json.dumps(each.line))
@@ -155,25 +161,32 @@ def _draft(each: _Draft, settings: Settings, scrubbing: Scrubbing) -> None:
 
 
 def _recorded(each: _Draft, settings: Settings) -> list[list[Recorded]]:
-    """The calls that a fake can answer. Freezing a sub-agent would hide what happens to it."""
+    """The calls that a fake can answer."""
     if settings.builtin:
         return list(map(draft.recorded, _traces(each)))
-    thinking = {call.tool for replayed in each.replays for call in replayed.real_calls if call.has_model}
-    return [
-        [
-            Recorded(call.tool, secrets().masked_value(call.args), secrets().masked(call.response))
-            for call in replayed.real_calls
-            if call.tool not in thinking
-        ]
-        for replayed in each.replays
-    ]
+    steps = [call for run in _traces(each) for call in run.tool_calls]
+    real = {call.tool for replayed in each.replays for call in replayed.real_calls if call.must_run}
+    real |= {call.name for call in steps if call.is_answer}
+    # The agent's code may add others, such as a connection or a password.
+    asked = {(call.name, key) for call in steps for key in draft.matchable(call.args)}
+
+    def recorded(call: RealCall) -> Recorded:
+        args = {key: value for key, value in draft.matchable(call.args).items() if (call.tool, key) in asked}
+        return Recorded(call.tool, secrets().masked_value(args), secrets().masked(call.response))
+
+    return [[recorded(call) for call in run.real_calls if call.tool not in real] for run in each.replays]
 
 
 async def _try_out(drafts: list[_Draft], lanes: Lanes) -> None:
     """A fake skips what its tool would have changed, and a stand-in is not the real value."""
     cases = [Case.model_validate(each.line) for each in drafts]
     for each, [replayed] in zip(drafts, await _replay(lanes, cases, 1), strict=True):
-        if replayed.trace and not replayed.trace.error and passes(each.line["checks"], replayed.trace):
+        trace = replayed.trace
+        assert trace
+        works = not trace.error and passes(each.line["checks"], trace)
+        # With the first run's luck, a call that the cache lacks is one that the fakes changed.
+        parts = {call.cached for call in trace.model_calls} == {True, False}
+        if works and not (parts and not each.stand_ins and _way(trace) != _way(_traces(each)[0])):
             continue
         if each.stand_ins:
             each.line = {}
@@ -184,6 +197,12 @@ async def _try_out(drafts: list[_Draft], lanes: Lanes) -> None:
         else:
             del each.line["fakes"]
             each.note = "The agent goes another way with its tools faked, so this case leaves them real."
+
+
+def _way(run: Trace) -> tuple[set[str], list[str]]:
+    messages = (message for prompt in whole_prompts(run.model_calls) for message in prompt.messages)
+    instructions = {MOMENT.sub("", each.content) for each in messages if each.role == "system"}
+    return instructions, sorted(call.name for call in run.tool_calls)
 
 
 def _what_happened(each: _Draft) -> list[str]:

@@ -17,6 +17,7 @@ _NOT_SET_UP = re.compile(
     r"ModuleNotFoundError|ImportError|Cannot find package|(node|npm|npx|uv|poetry): .*not found"
     r"|KeyError|(?i:api.?key|credentials)"
 )
+_NO_STDIN = "it does not seem to read its input from stdin"
 _WRONG_ENTRY = re.compile(r"Check its name in|Check its command|besides the input")
 
 
@@ -62,6 +63,8 @@ def _try(found: Found, hinted: list[str]) -> Tried:
     # npx would download what the project has not installed.
     if found.value.startswith("npx ") and not Path("node_modules/.bin", found.value.split()[1]).exists():
         return Tried(f"npx: {found.value.split()[1]} was not found in node_modules")
+    if found.key == "agent_cmd" and found.evidence != "kind":
+        return Tried(_NO_STDIN)
     say(f"Trying {found.value}, as far as its first model call.")
     return try_agent({found.key: found.value}, hinted)
 
@@ -74,4 +77,4 @@ def _is_excused(found: Found, tried: Tried) -> bool:
     ):
         return False
     is_sure = found.evidence == "kind" and not _WRONG_ENTRY.search(tried.trouble or "")
-    return is_sure or tried.answered or bool(_NOT_SET_UP.search(reason(tried)))
+    return is_sure or tried.answered or tried.trouble == _NO_STDIN or bool(_NOT_SET_UP.search(reason(tried)))

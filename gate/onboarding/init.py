@@ -19,11 +19,6 @@ from gate.store.git import ask_git
 # The plain qwen3:4b thinks before every reply, and cannot be told not to.
 DEFAULT_MODEL = "qwen3:4b-instruct"
 WRAPPER = Path("gate_agent.py")
-_FIRST_CASE = {
-    "id": "answers-a-greeting",
-    "input": GREETING,
-    "checks": [{"scorer": "regex", "pattern": r"\w"}],
-}
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ def init(wishes: Wishes) -> Iterator[str]:
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
     if wishes.agent:
         check_agent(parse_settings("", "--agent", {wishes.agent.key: wishes.agent.value}))
-    survey, files = Survey(Path.cwd()), dict[Path, str]()
+    survey, files, greeting = Survey(Path.cwd()), dict[Path, str](), GREETING
     if CONFIG.exists():
         settings = load_settings({})
         providers = [each.partition("=")[0] for each in settings.hosted]
@@ -68,6 +63,7 @@ def init(wishes: Wishes) -> Iterator[str]:
         choice = choose(survey, wishes.agent)
         needs_wrapper = choice.found is None and bool(choice.others or survey.calls_models)
         found = Found("agent", f"{WRAPPER.stem}:run") if needs_wrapper else choice.found
+        greeting = choice.tried.input if choice.tried else GREETING
         models = _models(choice, survey, wishes)
         files[CONFIG], providers = _config(found, models), models.providers
         settings = parse_settings(files[CONFIG], "--agent or --model", {})
@@ -77,7 +73,7 @@ def init(wishes: Wishes) -> Iterator[str]:
     secrets = [*keys, *(survey.variables() if settings.agent or settings.agent_cmd else [])]
     workflow = top / ".github/workflows/gate.yml"
     files |= {
-        settings.dataset: json.dumps(_FIRST_CASE) + "\n",
+        settings.dataset: _first_case(greeting),
         workflow: workflow_text(top, settings, secrets, action),
     }
     kept = {path for path in files if path.exists()}
@@ -89,6 +85,8 @@ def init(wishes: Wishes) -> Iterator[str]:
     yield from ["", *advice]
     if workflow not in kept and secrets:
         yield f"The workflow takes {', '.join(secrets)} from the repository's secrets."
+    if workflow not in kept and (settings.agent or settings.agent_cmd) and "setup:" not in files[workflow]:
+        yield "No dependency file was found. If the agent needs packages, give the workflow a setup command."
     if workflow not in kept and action == PLACEHOLDER:
         yield "In the workflow, replace OWNER with the account that hosts the action."
     if workflow in kept and CONFIG not in kept and Path.cwd().resolve() != top:
@@ -96,6 +94,11 @@ def init(wishes: Wishes) -> Iterator[str]:
     if settings.dataset not in kept:
         yield 'To write your own cases: gate add "A question for the agent" "Another one"'
     yield "Next: gate run"
+
+
+def _first_case(input: object) -> str:
+    checks = [{"scorer": "regex", "pattern": r"\w"}]
+    return json.dumps({"id": "answers-a-greeting", "input": input, "checks": checks}) + "\n"
 
 
 def _variables_of(name: str) -> list[str]:
@@ -161,7 +164,7 @@ def _about_the_agent(choice: Choice, needs_wrapper: bool) -> Iterator[str]:
             )
             yield f"The agent is {found.value}. {did}"
         if listed:
-            yield f"To gate one of these instead, change {found.key} in {CONFIG}:{listed}"
+            yield f"For one of these instead, delete the new files and run `gate init --agent NAME`:{listed}"
         if found.key == "agent_cmd":
             yield "It gets each input on stdin, and all that it prints to stdout is its answer."
         if found.fixed_address:

@@ -40,11 +40,10 @@ def find_objects(trees: Mapping[Path, ast.Module]) -> Iterator[tuple[tuple[int, 
     )
     inside.update(name for path in framed for name in _used_by_parts(trees[path]) if name in names)
     for path, name in found:
-        is_first = name == "root_agent", bool(_FIRST.search(name))
         rank = (
             bool(_ASIDE.search(name)),
-            not is_first[0],
-            not is_first[1],
+            name != "root_agent",
+            not _FIRST.search(name),
             inside[name] > 0,
             name not in _USUAL,
         )
@@ -52,7 +51,9 @@ def find_objects(trees: Mapping[Path, ast.Module]) -> Iterator[tuple[tuple[int, 
     for path in framed:
         for name, takes_nothing in _factories(trees[path], framed[path]).items():
             if takes_nothing:
-                rank = (bool(_ASIDE.search(name)), True, not _FIRST.search(name), False, True)
+                # A flow runs crews.
+                is_first = _FIRST.search(name) or name.endswith("Flow")
+                rank = (bool(_ASIDE.search(name)), True, not is_first, False, True)
                 yield (*rank, True, len(path.parts)), path, name if name[0].isupper() else f"{name}()"
 
 
@@ -100,7 +101,7 @@ def _factories(tree: ast.Module, imported: set[str]) -> dict[str, bool]:
     """The functions and crews' classes that make an agent, and whether each needs no argument."""
     found = {}
     for node in tree.body:
-        if isinstance(node, ast.ClassDef) and any("CrewBase" in ast.unparse(d) for d in node.decorator_list):
+        if isinstance(node, ast.ClassDef) and re.search(r"^@CrewBase|^class \w+\(Flow\b", ast.unparse(node)):
             found[node.name] = True
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             made = {name for name, value in _assignments(node) if _makes(value, imported)}

@@ -1,17 +1,22 @@
 """Tries an agent once, as far as its first model call. No model answers, so it costs nothing."""
 
 import asyncio
+import os
+import re
 from collections.abc import Mapping
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from gate.dataset.cases import Case
 from gate.dataset.settings import Settings
+from gate.envfiles import env_files, folders_above, folders_below
 from gate.errors import GateError
 from gate.proxy.backend import Backend, ModelRequest, Served
 from gate.proxy.cache import Answer
 from gate.proxy.hosted import Host, NotAllowed
+from gate.proxy.providers import PLACEHOLDER_KEY
 from gate.proxy.session import Session
 from gate.run.lanes import Lanes
 from gate.run.sides import set_up_head
@@ -30,6 +35,7 @@ class Tried:
     model: str | None = None
     # What `hosted` has to name. None for Ollama.
     provider: str | None = None
+    input: Any = GREETING
 
 
 class _Reached(Exception):
@@ -56,14 +62,28 @@ def try_agent(named: Mapping[str, str], hinted: list[str]) -> Tried:
     # These addresses are never called.
     allowed = [f"{name}=http://{name}.invalid" for name in hinted if name in ("azure", "gemini")]
     settings = Settings.model_validate({**named, "timeout": _SECONDS, "no_cache": True, "hosted": allowed})
-    return asyncio.run(_try(settings))
+    tried = asyncio.run(_try(settings, GREETING))
+    if several := re.search(r"Write the input as an object with: (.*)\.$", tried.trouble or ""):
+        input = dict.fromkeys(several[1].split(", "), GREETING)
+        return replace(asyncio.run(_try(settings, input)), input=input)
+    return tried
 
 
-async def _try(settings: Settings) -> Tried:
-    case = Case.model_construct(id="greeting", input=GREETING)
+def _guards(settings: Settings) -> dict[str, str]:
+    """Only a Python agent's calls can be held back. Any other gets no way out, and no key that works."""
+    if settings.agent:
+        return {"GATE_PROBE": "1"}
+    files = env_files([*folders_above(Path()), *folders_below(Path())])
+    keys = {name for each in (os.environ, *files) for name in each if name.upper().endswith("API_KEY")}
+    closed = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), "http://127.0.0.1:0")
+    return {"GATE_PROBE": "1", "NODE_USE_ENV_PROXY": "1", **closed, **dict.fromkeys(keys, PLACEHOLDER_KEY)}
+
+
+async def _try(settings: Settings, input: Any) -> Tried:
+    case = Case.model_construct(id="greeting", input=input)
     async with (
         aclosing(_NoModels(settings)) as backend,
-        aclosing(Lanes(set_up_head(settings, backend.catalog), backend, 1, {"GATE_PROBE": "1"})) as lanes,
+        aclosing(Lanes(set_up_head(settings, backend.catalog), backend, 1, _guards(settings))) as lanes,
     ):
         lane = await lanes.add()
         try:

@@ -32,6 +32,9 @@ _MODEL_CALL = re.compile(
 _MODEL_PATH = re.compile(r"/api/(chat|generate)|/chat/completions|\.converse\(")
 # The first parameter of a node, a callback or a web handler.
 _NO_INPUT = ("state", "ctx", "context", "request", "self")
+_INPUT = re.compile(r"^q$|text|message|msg|prompt|question|query|input|task|conversation|history|utterance")
+# Files that act on an agent, and must never be run on a guess.
+_CHORE = re.compile(r"(^|/)scripts/|deploy|delete|remove|migrat|publish|provision|clean|setup|seed", re.I)
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts")
 _TOP_FILES = ("pyproject.toml", "requirements.txt", "setup.py")
 # Likeliest first.
@@ -114,9 +117,16 @@ class Survey:
         # A folder with packages of its own is the top of its imports.
         tops = (self._root / each for each in relative.parents[:-1])
         is_apart = "src" in parts or any((top / name).exists() for top in tops for name in _TOP_FILES)
+        siblings = {each.stem for each in self._trees if each.parent == path.parent != self._root}
+        is_apart |= any(
+            name.partition(".")[0] in siblings - {path.stem} for name in _imports(self._trees[path])
+        )
         importable = all(part.isidentifier() for part in parts) and not is_apart
         module = ".".join(parts).removesuffix(".__init__") if importable else relative.as_posix()
         return Found("agent", f"{module}:{name}", _model(self._sources[path]), evidence)
+
+    def _is_a_chore(self, path: Path) -> bool:
+        return _CHORE.search(path.relative_to(self._root).as_posix()) is not None
 
     def _graphs(self) -> Iterator[Found]:
         for file in (folder / "langgraph.json" for folder in (self._root, *folders_below(self._root))):
@@ -127,7 +137,7 @@ class Survey:
 
     def _functions(self) -> Iterator[tuple[tuple[int, ...], Found]]:
         """Only one that is named like an agent, or calls a model, is safe to try."""
-        for path, tree in self._trees.items():
+        for path, tree in ((path, tree) for path, tree in self._trees.items() if not self._is_a_chore(path)):
             has_client = _imports_a_client(tree)
             functions = {
                 n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)
@@ -137,6 +147,7 @@ class Survey:
             for name, function in functions.items():
                 known = _ENTRY_NAMES.index(name) if name in _ENTRY_NAMES else len(_ENTRY_NAMES)
                 is_named = name in _ENTRY_NAMES and (has_client or "agent" in path.stem)
+                is_named &= any(_INPUT.search(each.arg) for each in function.args.args[:1])
                 asks = _asks_a_model(function, functions, has_client)
                 is_tool = "tool" in f"{path.stem} {[ast.unparse(each) for each in function.decorator_list]}"
                 if _takes_an_input(function) and name[0] != "_" and (is_named or (asks and not is_tool)):
@@ -145,7 +156,11 @@ class Survey:
 
     def _scripts(self) -> Iterator[Found]:
         """A script that reads stdin comes before the module that it gets the agent from."""
-        sources = {path: text for path, text in self._sources.items() if path.suffix in _SCRIPTS}
+        sources = {
+            path: text
+            for path, text in self._sources.items()
+            if path.suffix in _SCRIPTS and not self._is_a_chore(path)
+        }
         named = [path for path in sources if "agent" in path.stem.lower()]
         reading = [path for path, text in sources.items() if _STDIN.search(text) and b"agent" in text.lower()]
         for path in dict.fromkeys(
@@ -171,10 +186,16 @@ def _parsed(source: bytes) -> ast.Module | None:
     return None
 
 
+def _imports(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield f"{node.module}.{node.names[0].name}"
+
+
 def _imports_a_client(tree: ast.AST) -> bool:
-    modules = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
-    modules += (f"{n.module}.{n.names[0].name}" for n in ast.walk(tree) if isinstance(n, ast.ImportFrom))
-    return any(map(_CLIENT.match, modules))
+    return any(map(_CLIENT.match, _imports(tree)))
 
 
 def _takes_an_input(function: _Function) -> bool:

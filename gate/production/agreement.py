@@ -13,7 +13,7 @@ from gate.checks.matching import literal
 from gate.checks.numbers import TOKEN, is_id, numbers, without_ids, without_numbering
 from gate.checks.prose import fold, holds, tidy, unmarked
 from gate.dataset.cases import Case
-from gate.production.draft import Line, is_wording, matchable
+from gate.production.draft import MOMENT, Line, is_wording, matchable
 from gate.scoring.code import examine, tasks_for
 from gate.store.decoding import leaves, parsed
 from gate.text import as_text
@@ -21,7 +21,6 @@ from gate.trace.traces import ToolCall, Trace
 
 _APOLOGY = "Sorry, I cannot help with that."
 _MOST_FACTS, _MOST_CALLS = 3, 10
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d|\d\d?/\d\d?/\d{2,4}")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*")
 _WORD = re.compile(r"[^\W\d_]{5,}|[\u3040-\u9fff]{2,4}")
 # Values of a result that any answer might hold by chance.
@@ -98,7 +97,7 @@ def _will_last(value: Any, runs: Sequence[Trace]) -> bool:
     """A date that the agent worked out is another one tomorrow. One run shows nothing of its own wording."""
     asked, told = fold(runs[0].asked), fold(_told(runs[0]))
     own = [text for leaf in leaves(value) if isinstance(leaf, str) and (text := fold(leaf)) not in asked]
-    doubtful = (_MOMENT.search(text) or (len(runs) == 1 and text not in told) for text in own)
+    doubtful = (MOMENT.search(text) or (len(runs) == 1 and text not in told) for text in own)
     return not is_wording(value) and not any(doubtful)
 
 
@@ -125,7 +124,7 @@ def _facts(runs: Sequence[Trace], or_words: bool = True) -> list[Line]:
 
     values = [leaf for call in _made(runs[0]) for leaf in leaves(parsed(call.result))]
     phrases = [v for v in values if isinstance(v, str) and _is_a_phrase(v)]
-    ids = [token for token in TOKEN.findall(told) if is_id(token) and not _MOMENT.search(token)]
+    ids = [token for token in TOKEN.findall(told) if is_id(token) and not MOMENT.search(token)]
     texts = everywhere([*ids, *phrases, *_NAME.findall(told)])
     texts = [text for text in texts if not any(text != other and text in other for other in texts)]
     stated = [each for each in _numbers(answers[0]) if each not in _numbers(asked)]
@@ -144,12 +143,12 @@ def _facts(runs: Sequence[Trace], or_words: bool = True) -> list[Line]:
 
 
 def _is_a_phrase(value: str) -> bool:
-    is_short = len(value) > 3 and not is_wording(value) and not _MOMENT.search(value)
+    is_short = len(value) > 3 and not is_wording(value) and not MOMENT.search(value)
     return is_short and any(map(str.isalpha, value)) and value.lower() not in _SAYS_NOTHING
 
 
 def _numbers(text: str) -> list[Decimal]:
-    found = numbers(without_ids(tidy(without_numbering(_MOMENT.sub(" ", as_text(text))))))
+    found = numbers(without_ids(tidy(without_numbering(MOMENT.sub(" ", as_text(text))))))
     return list(Counter(each.values["."] for each in found if "." in each.values))
 
 

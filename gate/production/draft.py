@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from gate.checks.findings import Score
 from gate.checks.matching import literal
@@ -13,6 +14,7 @@ from gate.trace.fields import objects
 from gate.trace.traces import ToolCall, Trace
 
 Line = dict[str, Any]
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d[:.\d]*|\d\d?/\d\d?/\d{2,4}")
 _STEERS = re.compile(r"transfer_to_|exit_loop$")
 # A name, a title or a place has no more.
 _MOST_WORDS = 3
@@ -78,7 +80,10 @@ def matchable(args: Any) -> dict[str, Any]:
 def _is_steady(tool: str, key: str, runs: Sequence[Sequence[Recorded]]) -> bool:
     given = [[matchable(call.args).get(key) for call in run if call.tool == tool] for run in runs]
     first, *others = (values for values in given if values)
-    return not is_wording(first) and all(any(value in other for value in first) for other in others)
+    # A date may be one that the agent worked out, and another tomorrow.
+    if is_wording(first) or MOMENT.search(json.dumps(first)):
+        return False
+    return all(any(value in other for value in first) for other in others)
 
 
 def proposals(problem: Score | None, trace: Trace, max_steps: int) -> list[list[Line]]:
@@ -99,7 +104,7 @@ def proposals(problem: Score | None, trace: Trace, max_steps: int) -> list[list[
 
 
 def name(text: str) -> str:
-    return "-".join(re.findall(r"\w+", text.casefold())[:6])[:60] or "case"
+    return "-".join(re.findall(r"\w+", normalize("NFC", text).casefold())[:6])[:60] or "case"
 
 
 def _response(call: ToolCall) -> Response:

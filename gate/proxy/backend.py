@@ -18,6 +18,7 @@ from gate.proxy.forwarding import Incoming, new_client
 from gate.proxy.hosted import Host, Hosts
 from gate.proxy.misses import Misses
 from gate.proxy.pool import Pool
+from gate.proxy.providers import maker_of
 from gate.proxy.session import Session
 from gate.proxy.upstream import Upstream
 from gate.store.files import home
@@ -109,10 +110,15 @@ class Backend:
 
     async def call(self, request: ModelRequest, session: Session, host: Host | None) -> Served:
         """Asks Ollama unless given a host. Only a host ever gets the agent's headers."""
+        refusal = None if host else self.hosts[session.side].refusal(request.incoming)
+        name = request.incoming.model or ""
+        # Installing Ollama only to learn that it has no such model would take minutes.
+        if refusal and maker_of(name) and not self.catalog.may_have(name, session.side):
+            raise refusal
         try:
             return await self._call(request, session, host)
         except NoModel as lacking:
-            raise self.hosts[session.side].refusal(request.incoming) or lacking from None
+            raise refusal or lacking from None
         except Denied:
             if host and (variable := self.hosts[session.side].missing_key(host.name)):
                 raise Outage(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from gate.dataset.launchers import framework_variables
 from gate.dataset.settings import Settings
 from gate.envfiles import env_files, folders_above, folders_below
 from gate.errors import BadInput
@@ -59,7 +60,7 @@ class Hosts:
     """Each request goes to the host that its client would have called anyway, so no key goes astray."""
 
     def __init__(self, settings: Settings) -> None:
-        self._known = _variables(settings)
+        self._known, self._unclear = _variables(settings)
         self._allowed: dict[str, Host] = {}
         for spec in settings.hosted:
             self._allow(spec)
@@ -112,7 +113,14 @@ class Hosts:
                 keys = {key: self._known[key] for key in provider.keys if key in self._known}
                 env |= keys or {provider.keys[0]: PLACEHOLDER_KEY}
         # For an address that is spelt out in a Python agent's code (gate/capture/network.py).
-        routes = {host.server.url: f"{proxy}{HOSTED}{name}" for name, host in self._allowed.items()}
+        # A call to a provider that is not allowed comes too, and is refused.
+        routes = {
+            url.removesuffix(_GEMINI_VERSION): f"{proxy}{HOSTED}{name}"
+            for name in sorted(PROVIDERS.keys() - self._allowed.keys())
+            for url in (PROVIDERS[name].url, self._own_address(name))
+            if url and not url.startswith(_OLLAMA_ADDRESSES)
+        }
+        routes |= {host.server.url: f"{proxy}{HOSTED}{name}" for name, host in self._allowed.items()}
         return env | {"GATE_ROUTES": json.dumps(routes | dict.fromkeys(_OLLAMA_ADDRESSES, proxy + OLLAMA))}
 
     def _allow(self, spec: str) -> None:
@@ -122,6 +130,11 @@ class Hosts:
             raise BadInput(
                 f"hosted takes {', '.join(PROVIDERS)} or an API's address, not {name!r}"
                 f"{suggest(name, PROVIDERS)}."
+            )
+        if name in self._unclear and not url:
+            raise BadInput(
+                f"The environment has one key for {name}, and .env has another with an address of its own. "
+                f"Export {next(iter(PROVIDERS[name].addresses))} too, to say where the key may go."
             )
         if name and not (url := url or self._address(name) or ""):
             raise BadInput(
@@ -172,17 +185,25 @@ def hosted_server(url: str, default_path: str = "/v1") -> Server:
     return Server(url=parts._replace(path=path).geturl(), version="hosted", hosted=True)
 
 
-def _variables(settings: Settings) -> dict[str, str]:
-    """What the agent would find of each provider without the gate: in its environment, then in `.env`."""
-    known: dict[str, str] = {}
-    for file in reversed(list(env_files(folders_above(settings.agent_folder), ".env"))):
-        known |= file
-    known |= {name: value for name, value in os.environ.items() if value.strip()}
-    for pattern in (".env.local", ".env"):
-        for file in env_files([*folders_above(settings.agent_folder), *folders_below(Path())], pattern):
+def _variables(settings: Settings) -> tuple[dict[str, str], set[str]]:
+    """What the agent would find of each provider without the gate, and for which that is unclear."""
+    above = folders_above(settings.agent_folder)
+    nearest = framework_variables(settings) or next(env_files(above, ".env"), {})
+    exported = {name: value for name, value in os.environ.items() if value.strip()}
+    known = nearest | exported
+    for pattern in (".env.local", ".env", ".env.*"):
+        for file in env_files([*above, *folders_below(Path())], pattern):
             for provider in PROVIDERS.values():
                 known |= _lent(provider, file, known)
-    return known
+    # The exported key may be for another host than the file's.
+    unclear = {
+        name
+        for name, provider in PROVIDERS.items()
+        if any(nearest.get(key, exported[key]) != exported[key] for key in exported.keys() & provider.keys)
+        and not nearest.keys().isdisjoint(provider.addresses)
+        and exported.keys().isdisjoint(provider.addresses)
+    }
+    return known, unclear
 
 
 def _lent(provider: Provider, file: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:

@@ -12,7 +12,6 @@ from typing import TypeVar
 
 from gate.agents.base import Agent, Ending, failed
 from gate.agents.builtin import BuiltinAgent, Toolbox
-from gate.agents.conventions import framework_variables
 from gate.agents.dependencies import activated
 from gate.agents.dialogue import Dialogue, RealCall
 from gate.agents.environment import agent_environment
@@ -24,6 +23,7 @@ from gate.agents.service import ServiceAgent
 from gate.agents.worker import CannotStart, Launch
 from gate.agents.workspace import Workspace
 from gate.dataset.cases import Case
+from gate.dataset.launchers import framework_variables
 from gate.dataset.settings import Settings
 from gate.errors import GateError, Outage
 from gate.proxy.backend import Backend, NotCached

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.agents.fakes import Unsuited
+from gate.agents.fakes import FakeUnused, Unsuited
 from gate.errors import BadInput
 from gate.ollama.catalog import NoModel
 from gate.proxy.backend import Backend
@@ -20,7 +20,7 @@ from gate.scoring.stored import StoredRun
 from gate.store.git import NoRevision
 from gate.text import clip
 from gate.trace.replayed import ONLY_SIDE_CALLS, vouched_for
-from gate.trace.traces import Trace
+from gate.trace.traces import Failure, Trace
 from gate.verdict.ledger import Ledger
 from gate.verdict.trials import Request
 
@@ -43,7 +43,10 @@ class Runner:
         settings, self._cases = self.plan.settings, self.plan.policy.cases
         self._jobs = settings.jobs * max(1, len(settings.ollama_url))
         self._lanes = {"head": Lanes(self.head, self.backend, self._jobs)}
-        self._faked = {fake.tool for case in self._cases.values() for fake in case.fakes}
+        # Where the base has the case, a fake that no longer fits is the change's doing and no typing mistake.
+        unproven = (case for id, case in self._cases.items() if not self.ledger.compared(id))
+        self._faked = {fake.tool for case in unproven for fake in case.fakes}
+        self._toolless: dict[str, Trace] = {}
         # Cases whose base trials may well cost nothing, going by the head's.
         self._cheap: set[str] = set()
         self._base_crash: str | None = None
@@ -121,12 +124,17 @@ class Runner:
     async def _replay(self, lane: Lane, request: Request) -> Trace | None:
         is_head = request.side == "head"
         faked = self._faked if is_head else set()
+        if is_head and request.case in self._toolless:
+            self._fingerprints[request] = None
+            return self._toolless[request.case]
         try:
             replayed = await self._fair.replay(lane, self._cases[request.case], request, faked)
         except asyncio.CancelledError:
             self.tally.spend(lane.proxy.session.calls)
             raise
         except Unsuited as error:
+            if is_head and isinstance(error, FakeUnused) and self._lost_a_tool(request.case, error.tool):
+                return await self._replay(lane, request)
             if is_head:
                 raise
             self.tally.note(error.of_the_base)
@@ -142,6 +150,16 @@ class Runner:
                 self._repeatable.add(request)
                 self.ledger.tables[request.case].one_look = True
         return replayed.trace
+
+    def _lost_a_tool(self, id: str, tool: str | None) -> bool:
+        """If so, the case fails without running: under another name, the real tool would."""
+        case = self._cases[id]
+        if not (self.ledger.compared(id) and any(fake.tool == tool for fake in case.fakes)):
+            return False
+        message = f"the case has a fake for {tool}, and the agent no longer has a tool that takes it"
+        given = case.turns[0].input if case.turns else case.input
+        self._toolless[id] = Trace(input=given, error=Failure(category="missing_tool", message=message))
+        return True
 
     async def _recall(self, baseline: StoredRun, request: Request) -> None:
         """Scored again, so that both sides meet the same judge and the same labels."""

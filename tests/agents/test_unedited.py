@@ -5,6 +5,7 @@ import sys
 import pexpect
 import pytest
 
+from gate.agents.framework_tools import framework_tools
 from tests.fakes.packages import environment
 from tests.fakes.project import says
 
@@ -138,3 +139,28 @@ def test_libraries_keep_their_bytecode_and_the_users_files_get_none(project):
     ran = project.run("--agent", "backend/bot.py:run")
     assert (ran.code, ran.trials[0]["trace"].get("wrote")) == (0, None), ran.output
     assert [path.name.split(".")[0] for path in project.root.rglob("*.pyc")] == ["lib"]
+
+
+def test_a_named_module_is_not_taken_for_a_librarys(project):
+    project.write("api.py", "def status(): return 'real'")
+    project.write("agent.py", "import requests, api\ndef run(text): return api.status()")
+    project.write("gate.toml", 'agent = "agent:run"\ntool_functions = "api:status"')
+    project.dataset(says("é", fakes=[{"tool": "status", "result": "ok"}]))
+    assert project.run(env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}).code == 0
+
+
+def test_the_source_shows_a_frameworks_tools_by_the_names_that_the_model_sees():
+    source = """
+from langchain.agents import create_agent
+@tool("cancel")
+def cancel_order(): ...
+@agent.tool_plain
+def stock(): ...
+class Web(Tool):
+    name = "web"
+TOOLS = [cancel_order, search]
+def run(text):
+    model.bind_tools(tools=[by_hand])
+    return create_agent(model, TOOLS)
+"""
+    assert framework_tools([source]) == {"cancel", "stock", "web", "search"}

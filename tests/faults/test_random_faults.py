@@ -45,7 +45,9 @@ def test_no_false_green_no_false_red_and_no_torn_record(project, ollama, seed):
     # Under the strict rule, one fault that was taken for the agent's would be red.
     gate = project.start("run", "--runs", 3, "--min-pass-rate", 1)
     children = []
-    if stop and reached.wait(30):
+    while gate.poll() is None and not reached.wait(0.1):
+        pass
+    if stop and gate.poll() is None:
         time.sleep(rng.random() * 0.02)
         children = psutil.Process(gate.pid).children(recursive=True)
         gate.send_signal(stop)

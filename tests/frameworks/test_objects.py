@@ -106,3 +106,32 @@ def test_a_graph_with_its_own_state_is_interrupted_and_resumed(run):
         says("a", "gold: refund, yes", input=None, turns=turns, state={"plan": "gold"}),
     )
     assert ran.code == 0, ran.output
+
+
+@pytest.mark.parametrize("agent", ["with_pydantic_ai:agent", "with_adk:agent"])
+def test_a_drafted_case_is_red_once_its_tool_is_renamed_and_the_real_one_stays_unrun(
+    project, run, tmp_path, agent
+):
+    flags = ("--agent", agent, "--python", python())
+    (project.root / "regression-dataset.jsonl").unlink()
+    assert project.gate("add", ASKED, "--yes", "--runs", 2, *flags).code == 0
+    (tmp_path / "real").unlink()
+    project.commit()
+    for file in ("store.py", agent.replace(":agent", ".py")):
+        project.edit(file, "get_order_status", "find_order")
+    ran = project.run("--base", "HEAD", *flags)
+    assert (list(ran.statuses.values()), (tmp_path / "real").exists()) == (["regressed"], False), ran.output
+
+
+def test_a_tool_that_hands_over_or_asks_the_user_is_one_call_and_gets_no_fake(project, run, ollama):
+    project.edit(
+        "store.py",
+        "    return look_up(",
+        "    from langgraph.types import interrupt\n    interrupt('Sure?')\n    return look_up(",
+    )
+    turns = [{"input": ASKED}, {"input": "yes"}]
+    case = {"id": "a", "turns": turns, "checks": [LOOKED_UP, {"scorer": "no_tool_errors"}]}
+    assert run("with_langgraph:agent", case).code == 0
+    project.gate("add", ASKED, "--yes", "--runs", 1, "--agent", "with_langgraph:agent", "--python", python())
+    assert (text := (project.root / "regression-dataset.jsonl").read_text()).count("\n") == 2
+    assert "fakes" not in text

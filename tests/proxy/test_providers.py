@@ -179,3 +179,32 @@ def test_a_run_without_secrets_says_so(project, agent, host, tmp_path, source, s
     assert [advice in note and "no OPENAI_API_KEY" in note for note in ran.result["notes"]] == [True] * bool(
         advice
     )
+
+
+def test_a_key_is_not_paired_with_another_files_address(project, agent, host):
+    agent("os.environ['GATE_ROUTES']", "https://api.openai.com/v1")
+    project.write("../.env", f"OPENAI_BASE_URL={host.url}\nOPENAI_API_KEY=theirs")
+    project.write(".env", f"OPENAI_API_KEY={KEY}")
+    assert host.url not in project.run("--hosted", "openai").trials[0]["trace"]["answer"]
+    (project.root / ".env").unlink()
+    assert "to say where the key may go" in project.run("--hosted", "openai", env=ENV).stderr
+
+
+def test_a_dotenv_file_that_overrides_the_proxys_address_spends_nothing(project, agent, host):
+    project.write(".env", f"OPENAI_BASE_URL={host.url}/v1")
+    agent(f"__import__('httpx').post({host.url + '/v1/chat/completions'!r}, json={{'model': 'big'}})")
+    assert (project.run().code, host.posts) == (3, [])
+
+
+def test_a_hosted_name_is_refused_without_starting_ollama(project, agent):
+    agent("chat(text, '/v1/chat/completions', model='gpt-4o')")
+    del project.env["GATE_OLLAMA_URL"]
+    ran = project.run(env={"OLLAMA_HOST": "127.0.0.1:1"})
+    assert ("--hosted openai" in ran.stderr, "its own Ollama" in ran.stderr) == (True, False)
+
+
+@pytest.mark.parametrize(("body", "code"), [({"model": "m"}, 3), ({"to": "Ada"}, 1)])
+def test_only_a_call_that_names_a_model_can_be_a_models_outage(project, agent, host, body, code):
+    host.routes["/v1/messages"] = lambda body: Raw(503, "{}")
+    agent(f"__import__('httpx').post({host.url + '/v1/messages'!r}, json={body}).status_code")
+    assert project.run().code == code

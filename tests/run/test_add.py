@@ -140,3 +140,17 @@ def test_drafted_checks_pass_their_runs_and_fail_one_that_gave_up(ways, common):
     checks = shared_checks(runs)
     assert all(passes(checks, run) for run in runs)
     assert not passes(checks, damaged(runs[0])[0])
+
+
+def test_what_the_model_was_not_shown_is_scrubbed_and_no_date_keys_a_fake(project):
+    project.write("gate.toml", NAMED)
+    project.edit("tools.py", "(order_id):", "(order_id, day):")
+    project.edit(
+        "tools.py",
+        'return f"order {order_id} shipped as TRK-88213"',
+        'return {"id": "TRK-88213", "email": "x.q@mail.test"}',
+    )
+    project.edit("agent.py", '["arguments"])', '["arguments"], day="2031-05-02")["id"]')
+    ran = project.gate("add", ASKED, "--yes")
+    [fake] = cases(project)[0]["fakes"]
+    assert (fake["args"], fake["result"]["email"]) == ({"order_id": 1043}, "person1@example.com"), ran.output

@@ -229,3 +229,16 @@ def test_it_gives_no_advice_on_files_that_it_kept(project):
     project.write("sub/bot.py", AGENT)
     project.root /= "sub"
     assert "working-directory" in project.gate("init").stdout
+
+
+def test_it_runs_no_chore_on_a_guess(project, tmp_path):
+    ran = tmp_path / "ran"
+    project.write("deploy_agent.py", f"import openai\ndef run(text): open({str(ran)!r}, 'w')")
+    project.write("scripts/delete-agent.js", f"process.stdin; require('fs').writeFileSync({str(ran)!r}, '')")
+    assert ("fill in" in project.gate("init").stdout, ran.exists()) == (True, False)
+
+
+def test_a_file_that_imports_its_sibling_is_named_by_its_path(project):
+    project.write("backend/helpers.py", "")
+    project.write("backend/bot.py", "import helpers" + AGENT)
+    assert "The agent is backend/bot.py:reply_to. It asked for fake" in project.gate("init").stdout

@@ -60,9 +60,11 @@ class Adapted:
 
 
 def adapt(agent: Any) -> Adapted | None:
-    # CrewAI's projects have a class that makes the crew.
+    # CrewAI's projects have a class that makes the crew, or that is the flow.
     if callable(agent) and getattr(agent, "is_crew_class", False) is True:
         agent = agent().crew()
+    elif isinstance(agent, type) and any(kind.__name__ == "Flow" for kind in agent.__mro__):
+        agent = agent()
     return Adapted(agent) if _module(agent) else None
 
 

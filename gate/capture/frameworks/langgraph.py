@@ -22,6 +22,7 @@ class Conversation:
     def __init__(self, graph: Any, context: Any, state: dict[str, Any]) -> None:
         self._graph = graph if hasattr(graph, "ainvoke") else graph.compile()
         self._state, self._is_async, self._interrupted = state, _needs_async(), False
+        self._seen = 0
         given = context if isinstance(context, dict) else {}
         self._options: dict[str, Any] = {"config": {"configurable": {"thread_id": uuid.uuid4().hex, **given}}}
         if schema := getattr(self._graph, "context_schema", None):
@@ -71,6 +72,14 @@ class Conversation:
 
     def _answer(self, state: Any, input: Any) -> Any:
         interrupts = state.pop("__interrupt__", None) if isinstance(state, dict) else None
+        if isinstance(state, dict) and isinstance(messages := state.get("messages"), list):
+            if self._interrupted:
+                # The user's reply is not among the messages, so nothing there shows where this turn began.
+                state = {
+                    **state,
+                    "messages": [{"role": "user", "content": str(input)}, *messages[self._seen :]],
+                }
+            self._seen = len(messages)
         self._interrupted = bool(interrupts)
         if interrupts:
             asked = interrupts[0].value
@@ -140,7 +149,7 @@ def hook_tools(base: Any) -> None:
         schema = tool.tool_call_schema
         offered = schema.get("properties", {}) if isinstance(schema, dict) else base.get_fields(schema)
         pairs = given if isinstance(given, dict) else dict(zip(offered, [given]))
-        args = {key: value for key, value in pairs.items() if key in offered}
+        args = {key: value for key, value in pairs.items() if key in offered or key == "__arg1"}
         real, twin = getattr(tool, method), tool.model_copy()
         through = toolcalls.call if method == "_run" else toolcalls.call_async
 

@@ -38,7 +38,13 @@ def has_servers() -> bool:
 
 
 def tool_names() -> list[str]:
-    return [tool.name for tool in instances(sys.modules["pydantic_ai.tools"].Tool)]
+    names = {tool.name for tool in instances(sys.modules["pydantic_ai.tools"].Tool)}
+    for toolset in instances(sys.modules["pydantic_ai.toolsets.abstract"].AbstractToolset):
+        renamed = dict(getattr(toolset, "name_map", {}))
+        if prefix := getattr(toolset, "prefix", None):
+            renamed = {f"{prefix}_{name}": name for name in getattr(toolset.wrapped, "tools", ())}
+        names = names - set(renamed.values()) | renamed.keys()
+    return sorted(names)
 
 
 def hook_tools(combined: Any) -> None:
@@ -49,7 +55,11 @@ def hook_tools(combined: Any) -> None:
         real = functools.partial(call_tool, toolset, name, tool_args, ctx, tool)
         if tool.tool_def.kind == "output":
             return await real()
-        return await toolcalls.call_async(name, tool_args, real, _fail)
+        # As the model wrote them, before they became the function's types.
+        parts = (part for message in reversed(ctx.messages) for part in message.parts)
+        asked = (p for p in parts if p.part_kind == "tool-call" and p.tool_call_id == ctx.tool_call_id)
+        args = next((part.args_as_dict() for part in asked), tool_args)
+        return await toolcalls.call_async(name, args, real, _fail)
 
     combined.CombinedToolset.call_tool = calling
 
