@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gate.agents.base import check_agent
 from gate.dataset.config import CONFIG, load_settings, parse_settings
+from gate.dataset.settings import Settings
 from gate.errors import BadInput
 from gate.onboarding.choice import Choice, choose, reason
 from gate.onboarding.probe import GREETING, Tried
@@ -19,6 +20,12 @@ from gate.store.git import ask_git
 # The plain qwen3:4b thinks before every reply, and cannot be told not to.
 DEFAULT_MODEL = "qwen3:4b-instruct"
 WRAPPER = Path("gate_agent.py")
+_FIRST_CASE = {
+    "id": "answers-a-greeting",
+    "input": GREETING,
+    "checks": [{"scorer": "regex", "pattern": r"\w"}],
+}
+_ADD = 'To write your own cases: gate add "A question for the agent" "Another one"'
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,16 @@ class _Models:
     direct: str | None = None
 
 
+@dataclass(frozen=True)
+class _Setup:
+    settings: Settings
+    files: dict[Path, str]
+    providers: list[str]
+    advice: list[str]
+    # Where the agent takes an object, and so no greeting.
+    input_keys: tuple[str, ...] = ()
+
+
 def init(wishes: Wishes) -> Iterator[str]:
     """Writes the files that are missing, and says what it did."""
     top = Path(ask_git(Path(), "rev-parse", "--show-toplevel") or ".").resolve()
@@ -49,56 +66,51 @@ def init(wishes: Wishes) -> Iterator[str]:
         raise BadInput(f"--action takes OWNER/REPOSITORY@REF, not {action!r}.")
     if wishes.agent:
         check_agent(parse_settings("", "--agent", {wishes.agent.key: wishes.agent.value}))
-    survey, files, greeting = Survey(Path.cwd()), dict[Path, str](), GREETING
-    if CONFIG.exists():
-        settings = load_settings({})
-        providers = [each.partition("=")[0] for each in settings.hosted]
-        advice = (
-            [f"{CONFIG} was not changed. To use this agent, set {wishes.agent.key} there."]
-            if wishes.agent
-            else []
-        )
-        files[CONFIG] = ""
-    else:
-        choice = choose(survey, wishes.agent)
-        needs_wrapper = choice.found is None and bool(choice.others or survey.calls_models)
-        found = Found("agent", f"{WRAPPER.stem}:run") if needs_wrapper else choice.found
-        greeting = choice.tried.input if choice.tried else GREETING
-        models = _models(choice, survey, wishes)
-        files[CONFIG], providers = _config(found, models), models.providers
-        settings = parse_settings(files[CONFIG], "--agent or --model", {})
-        files |= {WRAPPER: Path(__file__).with_name("wrapper.py.in").read_text()} if needs_wrapper else {}
-        advice = [*_about_the_agent(choice, needs_wrapper), *(_about_models(models) if found else ())]
-    keys = [key for name in providers if name in PROVIDERS for key in _variables_of(name)]
-    secrets = [*keys, *(survey.variables() if settings.agent or settings.agent_cmd else [])]
-    workflow = top / ".github/workflows/gate.yml"
-    files |= {
-        settings.dataset: _first_case(greeting),
-        workflow: workflow_text(top, settings, secrets, action),
-    }
+    survey = Survey(Path.cwd())
+    setup = _existing(wishes) if CONFIG.exists() else _new(survey, wishes)
+    settings, workflow = setup.settings, top / ".github/workflows/gate.yml"
+    has_code = settings.agent or settings.agent_cmd
+    keys = [key for name in setup.providers if name in PROVIDERS for key in _variables_of(name)]
+    secrets = [*keys, *(survey.variables() if has_code else [])]
+    first_case = {} if setup.input_keys else {settings.dataset: json.dumps(_FIRST_CASE) + "\n"}
+    files = setup.files | first_case | {workflow: workflow_text(top, settings, secrets, action)}
     kept = {path for path in files if path.exists()}
     for path, text in files.items():
         if path not in kept:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
         yield f"{'Kept ' if path in kept else 'Wrote'}  {path.relative_to(top) if path == workflow else path}"
-    yield from ["", *advice]
+    yield from ["", *setup.advice]
     if workflow not in kept and secrets:
         yield f"The workflow takes {', '.join(secrets)} from the repository's secrets."
-    if workflow not in kept and (settings.agent or settings.agent_cmd) and "setup:" not in files[workflow]:
+    if workflow not in kept and has_code and "setup:" not in files[workflow]:
         yield "No dependency file was found. If the agent needs packages, give the workflow a setup command."
     if workflow not in kept and action == PLACEHOLDER:
         yield "In the workflow, replace OWNER with the account that hosts the action."
     if workflow in kept and CONFIG not in kept and Path.cwd().resolve() != top:
         yield "To gate this folder too, add a step to that workflow, with a working-directory and a name."
-    if settings.dataset not in kept:
-        yield 'To write your own cases: gate add "A question for the agent" "Another one"'
-    yield "Next: gate run"
+    if setup.input_keys:
+        yield f"Its input is an object. Next: gate add '{json.dumps(dict.fromkeys(setup.input_keys, '...'))}'"
+    else:
+        yield from [_ADD] * (settings.dataset not in kept) + ["Next: gate run"]
 
 
-def _first_case(input: object) -> str:
-    checks = [{"scorer": "regex", "pattern": r"\w"}]
-    return json.dumps({"id": "answers-a-greeting", "input": input, "checks": checks}) + "\n"
+def _existing(wishes: Wishes) -> _Setup:
+    settings, named = load_settings({}), wishes.agent
+    advice = [f"{CONFIG} was not changed. To use this agent, set {named.key} there."] if named else []
+    return _Setup(settings, {CONFIG: ""}, [each.partition("=")[0] for each in settings.hosted], advice)
+
+
+def _new(survey: Survey, wishes: Wishes) -> _Setup:
+    choice = choose(survey, wishes.agent)
+    needs_wrapper = choice.found is None and bool(choice.others or survey.calls_models)
+    found = Found("agent", f"{WRAPPER.stem}:run") if needs_wrapper else choice.found
+    models = _models(choice, survey, wishes)
+    files = {CONFIG: _config(found, models)}
+    files |= {WRAPPER: Path(__file__).with_name("wrapper.py.in").read_text()} if needs_wrapper else {}
+    advice = [*_about_the_agent(choice, needs_wrapper), *(_about_models(models) if found else ())]
+    settings = parse_settings(files[CONFIG], "--agent or --model", {})
+    return _Setup(settings, files, models.providers, advice, choice.tried.keys if choice.tried else ())
 
 
 def _variables_of(name: str) -> list[str]:

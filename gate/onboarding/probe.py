@@ -35,7 +35,8 @@ class Tried:
     model: str | None = None
     # What `hosted` has to name. None for Ollama.
     provider: str | None = None
-    input: Any = GREETING
+    # The keys of its input, where that is not text.
+    keys: tuple[str, ...] = ()
 
 
 class _Reached(Exception):
@@ -64,8 +65,8 @@ def try_agent(named: Mapping[str, str], hinted: list[str]) -> Tried:
     settings = Settings.model_validate({**named, "timeout": _SECONDS, "no_cache": True, "hosted": allowed})
     tried = asyncio.run(_try(settings, GREETING))
     if several := re.search(r"Write the input as an object with: (.*)\.$", tried.trouble or ""):
-        input = dict.fromkeys(several[1].split(", "), GREETING)
-        return replace(asyncio.run(_try(settings, input)), input=input)
+        keys = tuple(several[1].split(", "))
+        return replace(asyncio.run(_try(settings, dict.fromkeys(keys, GREETING))), keys=keys)
     return tried
 
 

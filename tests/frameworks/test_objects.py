@@ -135,3 +135,13 @@ def test_a_tool_that_hands_over_or_asks_the_user_is_one_call_and_gets_no_fake(pr
     project.gate("add", ASKED, "--yes", "--runs", 1, "--agent", "with_langgraph:agent", "--python", python())
     assert (text := (project.root / "regression-dataset.jsonl").read_text()).count("\n") == 2
     assert "fakes" not in text
+
+
+def test_init_finds_a_graph_and_writes_no_greeting_for_one_that_takes_an_object(project):
+    for path in project.root.iterdir():
+        path.unlink()
+    source = (HERE / "agents/objects/with_interrupt.py").read_text()
+    project.write("app.py", source.replace("question", "request"))
+    said = project.gate("init", env={"VIRTUAL_ENV": python().removesuffix("/bin/python")}).stdout
+    assert "The agent is app:agent" in said and """gate add '{"request": "...", "plan""" in said
+    assert not (project.root / "regression-dataset.jsonl").exists()

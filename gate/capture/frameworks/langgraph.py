@@ -98,7 +98,8 @@ class _ByReference:
         self._values: dict[str, Any] = {}
 
     def dumps_typed(self, value: Any) -> tuple[str, bytes]:
-        self._values[key := uuid.uuid4().hex] = copy.copy(value) if isinstance(value, (dict, list)) else value
+        key = uuid.uuid4().hex
+        self._values[key] = copy.copy(value) if isinstance(value, (dict, list)) else value
         return "reference", key.encode()
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
