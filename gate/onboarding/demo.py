@@ -1,11 +1,13 @@
 """`gate demo`: a small agent to try the gate on."""
 
 import shlex
+import shutil
 from importlib.resources import files
 from pathlib import Path
 
 DEFAULT_FOLDER = Path("gate-demo")
 FILES = ("agent.py", "tools.py", "regression-dataset.jsonl", "gate.toml")
+_REPORT, _BASE = Path("gate-report"), Path("last-green")
 WORKING = "Look up where an order is."
 BROKEN = "Deprecated. Use check_stock."
 
@@ -16,6 +18,21 @@ def copy_demo(folder: Path) -> None:
     for name in FILES:
         if not (folder / name).exists():
             (folder / name).write_bytes((files("gate") / "demo" / name).read_bytes())
+
+
+def base_option(arguments: tuple[str, ...]) -> list[str]:
+    """The last green run stands for the branch that an edit would be merged into."""
+    return ["--baseline", str(_BASE)] if _BASE.exists() and _is_the_usual_run(arguments) else []
+
+
+def keep_as_base(arguments: tuple[str, ...]) -> None:
+    if _is_the_usual_run(arguments) and _REPORT.exists():
+        shutil.rmtree(_BASE, ignore_errors=True)
+        shutil.copytree(_REPORT, _BASE)
+
+
+def _is_the_usual_run(arguments: tuple[str, ...]) -> bool:
+    return not any(each.startswith(("--base", "--shard", "--out")) for each in arguments)
 
 
 def next_step(folder: Path, passed: bool, arguments: tuple[str, ...]) -> str:

@@ -91,6 +91,7 @@ class Backend:
     async def aclose(self) -> None:
         with closing(self.catalog), self._scratch:
             await self._http.close()
+        self.notes += self._pool.notes if self._pool else []
         if self.cache and self.misses:
             self.cache.trim(self._settings.cache_size * 1e6)
             self.notes += filter(None, [self.cache.trouble, self.misses.note])
@@ -150,10 +151,13 @@ class Backend:
         # Some hosted APIs refuse a request with a seed.
         sent, seed_used = (sent, None) if host else dialect.prepare(body, seed)
 
+        # Where times are checked, each has to be measured.
+        recurs = bool(digest) and self._settings.runs > 1 and not (repeatable or varied or self._timed)
+
         async def fetch() -> Served:
             if session.cached_only:
                 raise NotCached
-            answer, reply = await upstream.call(path, sent, dialect, headers)
+            answer, reply = await upstream.call(path, sent, dialect, headers, recurs)
             return Served(answer, reply, False)
 
         never_changes = self._settings.cache_hosted or host.never_changes(incoming.model) if host else digest

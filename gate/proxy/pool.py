@@ -19,13 +19,13 @@ class Pool:
         self._notes = notes
 
     async def call(
-        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]
+        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str], recurs: bool = False
     ) -> tuple[Answer, Reply | None]:
         while True:
             upstream = min(self._working, key=self._load.__getitem__)
             self._load[upstream] += 1
             try:
-                return await upstream.call(path, body, dialect, headers)
+                return await upstream.call(path, body, dialect, headers, recurs)
             except (Fault, Outage) as fault:
                 if self._working == [upstream]:
                     raise
@@ -36,6 +36,10 @@ class Pool:
                     )
             finally:
                 self._load[upstream] -= 1
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for upstream in self._load for note in upstream.shortcuts.notes]
 
     async def context_of(self, model: str) -> int | None:
         return await self._working[0].guard.usual_size(model)

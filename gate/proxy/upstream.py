@@ -17,6 +17,7 @@ from gate.proxy.context import ContextGuard
 from gate.proxy.faults import Fault, Overflow, Runaway, is_too_long, read_answer
 from gate.proxy.forwarding import credentials, send_on
 from gate.proxy.listener import MAX_BODY
+from gate.proxy.odds.shortcuts import Enough, Shortcuts
 from gate.trace.dialects.base import Body, Dialect, Reply
 
 RETRY_SECONDS = (0.25, 1, 2)
@@ -66,11 +67,15 @@ class Upstream:
         self._failures = 0
         self._share, self._backoff = TimeShare(), Backoff()
         self.guard = ContextGuard(self._ask)
+        self.shortcuts = Shortcuts(self._post, server.version)
 
     async def call(
-        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]
+        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str], recurs: bool = False
     ) -> tuple[Answer, Reply | None]:
-        """The reply is None where the server refused the request, which is the agent's to deal with."""
+        """The reply is None where the server refused the request, which is the agent's to deal with.
+
+        `recurs` is for a request that will likely come again with another seed.
+        """
         waits, first = list(RETRY_SECONDS), time.monotonic()
         while True:
             try:
@@ -78,7 +83,7 @@ class Upstream:
                     await self._backoff.wait()
                     sent = time.monotonic()
                     with self._share.measured() as share:
-                        answer, reply = await self._attempt(path, body, dialect, headers)
+                        answer, reply = await self._attempt(path, body, dialect, headers, recurs)
             except Fault as fault:
                 if self.server.hosted and fault.busy and not fault.lasting:
                     if not self._backoff.extend(sent, fault.wait):
@@ -116,12 +121,15 @@ class Upstream:
         )
 
     async def _attempt(
-        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str]
+        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str], recurs: bool
     ) -> tuple[Answer, Reply | None]:
         # A hosted model refuses what does not fit. Ollama would cut it.
         guarded = dialect.chats and not self.server.hosted
         sent = await self.guard.before(body, dialect) if guarded else body
-        answer = await self.send("POST", path, json.dumps(sent).encode(), headers or _JSON)
+        if guarded and recurs:
+            answer = await self.shortcuts.ask(path, sent)
+        else:
+            answer = await self.send("POST", path, json.dumps(sent).encode(), headers or _JSON)
         reply = read_answer(answer, dialect)
         if isinstance(reply, Reply):
             if guarded:
@@ -136,15 +144,24 @@ class Upstream:
     async def _ask(self, path: str, body: Body | None) -> Answer:
         if body is None:
             return await self.send("GET", path, b"", {})
-        return await self.send("POST", path, json.dumps(body).encode(), _JSON)
+        return await self._post(path, body, None)
 
-    async def send(self, method: str, path: str, data: bytes, headers: Mapping[str, str]) -> Answer:
+    async def _post(self, path: str, body: Body, enough: Enough | None) -> Answer:
+        return await self.send("POST", path, json.dumps(body).encode(), _JSON, enough)
+
+    async def send(
+        self, method: str, path: str, data: bytes, headers: Mapping[str, str], enough: Enough | None = None
+    ) -> Answer:
+        """`enough` is shown each piece of the reply, and can end it."""
         started = time.monotonic()
         keys, body = credentials(path, headers), bytearray()
         try:
             async with send_on(self._http, self.server, method, path, data, headers, self._timeout) as reply:
                 async for piece in reply.content.iter_any():
                     body += piece
+                    if enough and enough(piece):
+                        reply.close()
+                        break
                     if len(body) > MAX_BODY or time.monotonic() - started > self._longest:
                         # A busy API holds the connection open with blank lines or comments.
                         if b"{" not in body:

@@ -25,3 +25,7 @@ def test_the_demo_says_how_to_break_it_and_keeps_the_edit(project, demo):
     red = demo()
     assert red.code == 1, red.output
     assert "To turn it green again" in red.stderr
+    assert (
+        "order-status regressed" in red.stdout
+        and "the description of the tool get_order_status" in red.stdout
+    )
