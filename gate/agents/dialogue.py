@@ -117,8 +117,8 @@ class Signature:
 
     def unfilled(self, given: Collection[str]) -> list[str]:
         """The parameters that the gate has no value for."""
-        filled = (self._first, self._history, *_IDS, *self.takes(given))
-        return [name for name in self._found.get("required", ()) if name not in filled]
+        filled = (self._history, *_IDS, *self.takes(given))
+        return [name for name in self._found.get("required", ())[1:] if name not in filled]
 
     @property
     def style(self) -> Conversation | None:

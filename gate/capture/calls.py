@@ -19,12 +19,14 @@ def signature(function: Callable[..., Any]) -> dict[str, Any]:
     """What the gate needs in order to tell how the function takes a conversation."""
     try:
         found = inspect.signature(function).parameters.values()
+        # A decorator may supply some of them.
+        outer = inspect.signature(function, follow_wrapped=False).parameters.values()
     except (TypeError, ValueError):
         return {}
     return {
         "module": str(getattr(function, "__module__", "")),
         "parameters": {p.name: "" if p.annotation is p.empty else str(p.annotation) for p in found},
-        "required": [p.name for p in found if p.default is p.empty and "VAR" not in p.kind.name],
+        "required": [p.name for p in outer if p.default is p.empty and "VAR" not in p.kind.name],
     }
 
 

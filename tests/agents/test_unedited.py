@@ -164,3 +164,16 @@ def run(text):
     return create_agent(model, TOOLS)
 """
     assert framework_tools([source]) == {"cancel", "stock", "web", "search"}
+
+
+def test_a_decorator_may_supply_a_parameter(project):
+    source = """
+        import functools
+        def with_database(function):
+            return functools.wraps(function)(lambda question: function(question, "ok"))
+        @with_database
+        def run(text, database): return database
+    """
+    project.write("agent.py", source)
+    project.dataset(says("a"))
+    assert project.run().code == 0
