@@ -142,7 +142,7 @@ def test_the_chance_of_a_favourite_is_never_overstated(seed):
     stated = sampler.chance(Token("a", logs[0], tuple(("b", each) for each in logs[1:20])))
     exact = min(drawn(sampler, logs, 0, cut_first) for cut_first in (True, False))
     assert stated <= exact + 1e-4
-    assert exact < 0.9999 or stated > 0.99
+    assert exact < 0.9999 or stated > (0.99 if sampler.temperature <= 1 else 0.9)
 
 
 @pytest.mark.parametrize(

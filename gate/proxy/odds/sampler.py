@@ -16,6 +16,7 @@ _UNPENALISED = (0, 32, 10)
 # That penalty divides a logit, which the server does not tell. Few are larger.
 _LARGEST_LOGIT = 30
 _PENALTY_WINDOW = 64
+_MOST_RIVALS = 1000
 
 
 class Token(NamedTuple):
@@ -70,7 +71,9 @@ class Sampler:
         unlisted = 1 - exp(token.logprob) - sum(map(exp, logs[1:]))
         if unlisted > 1e-9:
             each = min(min(logs[1:], default=0), log(unlisted))
-            logs += [each] * min(round(unlisted / exp(max(each, -30))) + 1, 1000)
+            # Above a temperature of 1, many small ones outweigh a few large ones.
+            count = _MOST_RIVALS if self.temperature > 1 else round(unlisted / exp(max(each, -30))) + 1
+            logs += [each] * min(count, _MOST_RIVALS)
         order = sorted(range(len(logs)), key=lambda at: (-logs[at], -at))[
             : self.top_k if self.top_k > 0 else None
         ]
