@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import click
@@ -48,6 +48,11 @@ class _Draft:
     runs: list[Trace] = field(default_factory=list)
     stand_ins: dict[str, str] = field(default_factory=dict)
     note: str | None = None
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        """Once it has been replayed."""
+        return [secrets().masked(replayed.trace) for replayed in self.replays if replayed.trace]
 
 
 def add(lines: Sequence[str], settings: Settings, scrubbing: Scrubbing, real_tools: bool, yes: bool) -> bool:
@@ -129,12 +134,8 @@ async def _replay(
     return [[done[case.id, trial + 1] for trial in range(runs)] for case in cases]
 
 
-def _traces(each: _Draft) -> list[Trace]:
-    return [secrets().masked(replayed.trace) for replayed in each.replays if replayed.trace]
-
-
 def _draft(each: _Draft, settings: Settings, scrubbing: Scrubbing) -> None:
-    runs = _traces(each)
+    runs = each.traces
     if error := next((run.error for run in runs if run.error), None):
         advice = " To let a marked tool run, add --real-tools." * (error.category == "no_fixture")
         each.note = f"No case was drafted, because a run failed.{advice}"
@@ -163,8 +164,8 @@ def _draft(each: _Draft, settings: Settings, scrubbing: Scrubbing) -> None:
 def _recorded(each: _Draft, settings: Settings) -> list[list[Recorded]]:
     """The calls that a fake can answer."""
     if settings.builtin:
-        return list(map(draft.recorded, _traces(each)))
-    steps = [call for run in _traces(each) for call in run.tool_calls]
+        return list(map(draft.recorded, each.traces))
+    steps = [call for run in each.traces for call in run.tool_calls]
     real = {call.tool for replayed in each.replays for call in replayed.real_calls if call.must_run}
     real |= {call.name for call in steps if call.is_answer}
     # The agent's code may add others, such as a connection or a password.
@@ -186,7 +187,7 @@ async def _try_out(drafts: list[_Draft], lanes: Lanes) -> None:
         works = not trace.error and passes(each.line["checks"], trace)
         # With the first run's luck, a call that the cache lacks is one that the fakes changed.
         parts = {call.cached for call in trace.model_calls} == {True, False}
-        if works and not (parts and not each.stand_ins and _way(trace) != _way(_traces(each)[0])):
+        if works and not (parts and not each.stand_ins and _way(trace) != _way(each.traces[0])):
             continue
         if each.stand_ins:
             each.line = {}
@@ -206,7 +207,7 @@ def _way(run: Trace) -> tuple[set[str], list[str]]:
 
 
 def _what_happened(each: _Draft) -> list[str]:
-    runs = _traces(each)
+    runs = each.traces
     ways = [
         " > ".join(call_text(call.name, call.args) for call in run.tool_calls) or "no tool" for run in runs
     ]

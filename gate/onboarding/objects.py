@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -22,7 +21,8 @@ _USUAL = ("agent", "graph", "app", "crew")
 def find_objects(trees: Mapping[Path, ast.Module]) -> Iterator[tuple[tuple[int, ...], Path, str]]:
     """Each with its rank, its file and its name there. A function that makes one ends in ()."""
     framed = {path: names for path, tree in trees.items() if (names := _framework_names(tree))}
-    factories = {name for path in framed for name in _factories(trees[path], framed[path])}
+    made_in = {path: _factories(trees[path], names) for path, names in framed.items()}
+    factories = {name for each in made_in.values() for name in each}
     found = {
         (path, name): value
         for path, tree in trees.items()
@@ -32,24 +32,24 @@ def find_objects(trees: Mapping[Path, ast.Module]) -> Iterator[tuple[tuple[int, 
     }
     names = {name for _, name in found}
     # Another agent's tool, guardrail or subgraph is mentioned in a function or in that agent's making.
-    inside = Counter(
+    inside = {
         node.id
         for (path, name), value in found.items()
         for node in ast.walk(value)
         if isinstance(node, ast.Name) and node.id in names - {name}
-    )
+    }
     inside.update(name for path in framed for name in _used_by_parts(trees[path]) if name in names)
     for path, name in found:
         rank = (
             bool(_ASIDE.search(name)),
             name != "root_agent",
             not _FIRST.search(name),
-            inside[name] > 0,
+            name in inside,
             name not in _USUAL,
         )
         yield (*rank, False, len(path.parts)), path, name
     for path in framed:
-        for name, takes_nothing in _factories(trees[path], framed[path]).items():
+        for name, takes_nothing in made_in[path].items():
             if takes_nothing:
                 # A flow runs crews.
                 is_first = _FIRST.search(name) or name.endswith("Flow")

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -16,7 +15,6 @@ from gate.dataset.cases import Case
 from gate.production.draft import MOMENT, Line, is_wording, matchable
 from gate.scoring.code import examine, tasks_for
 from gate.store.decoding import leaves, parsed
-from gate.text import as_text
 from gate.trace.traces import ToolCall, Trace
 
 _APOLOGY = "Sorry, I cannot help with that."
@@ -127,9 +125,9 @@ def _facts(runs: Sequence[Trace], or_words: bool = True) -> list[Line]:
     ids = [token for token in TOKEN.findall(told) if is_id(token) and not MOMENT.search(token)]
     texts = everywhere([*ids, *phrases, *_NAME.findall(told)])
     texts = [text for text in texts if not any(text != other and text in other for other in texts)]
-    stated = [each for each in _numbers(answers[0]) if each not in _numbers(asked)]
-    stated = [each for each in stated if all(each in _numbers(answer) for answer in answers)]
-    amounts = [each for each in stated if each in _numbers(told) and each not in (0, 1)]
+    in_question, in_results, in_answers = _numbers(asked), _numbers(told), list(map(_numbers, answers))
+    stated = [n for n in in_answers[0] if n not in in_question and all(n in each for each in in_answers)]
+    amounts = [each for each in stated if each in in_results and each not in (0, 1)]
     if not (texts or amounts) and or_words and not (told and len(runs) == 1):
         today = datetime.now(UTC)
         amounts = [each for each in stated if each not in (today.year, today.day)][-1:]
@@ -148,8 +146,8 @@ def _is_a_phrase(value: str) -> bool:
 
 
 def _numbers(text: str) -> list[Decimal]:
-    found = numbers(without_ids(tidy(without_numbering(MOMENT.sub(" ", as_text(text))))))
-    return list(Counter(each.values["."] for each in found if "." in each.values))
+    found = numbers(without_ids(tidy(without_numbering(MOMENT.sub(" ", text)))))
+    return list(dict.fromkeys(each.values["."] for each in found if "." in each.values))
 
 
 def _budget(runs: Sequence[Trace]) -> list[Line]:

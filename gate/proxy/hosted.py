@@ -191,8 +191,9 @@ def _variables(settings: Settings) -> tuple[dict[str, str], set[str]]:
     nearest = framework_variables(settings) or next(env_files(above, ".env"), {})
     exported = {name: value for name, value in os.environ.items() if value.strip()}
     known = nearest | exported
+    folders = [*above, *folders_below(Path())]
     for pattern in (".env.local", ".env", ".env.*"):
-        for file in env_files([*above, *folders_below(Path())], pattern):
+        for file in env_files(folders, pattern):
             for provider in PROVIDERS.values():
                 known |= _lent(provider, file, known)
     # The exported key may be for another host than the file's.

@@ -23,15 +23,17 @@ def as_stream(body: Body, native: bool) -> Body:
 def tokens_in(data: bytes) -> list[Token]:
     """Of whole lines of a reply. Empty where it has no odds, or none that can be read."""
     try:
-        holders = (
-            each for chunk in read_json_chunks(data) for each in (chunk, *objects(chunk.get("choices")))
-        )
-        odds = (holder.get("logprobs") or [] for holder in holders)
+        odds = (holder.get("logprobs") or [] for holder in _holders(read_json_chunks(data)))
         return [
             _token(entry) for each in odds for entry in (each["content"] if isinstance(each, dict) else each)
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
         return []
+
+
+def _holders(chunks: list[Body]) -> list[Body]:
+    """Ollama's own API has the odds in the chunk, and the compatible one in its choices."""
+    return [each for chunk in chunks for each in (chunk, *objects(chunk.get("choices")))]
 
 
 def _token(entry: Body) -> Token:
@@ -44,7 +46,7 @@ def _token(entry: Body) -> Token:
 
 def without_odds(answer: Answer, native: bool, came_streamed: bool, streamed: bool) -> Answer:
     chunks = read_json_chunks(answer.body)
-    for holder in (each for chunk in chunks for each in (chunk, *objects(chunk.get("choices")))):
+    for holder in _holders(chunks):
         holder.pop("logprobs", None)
     if not streamed:
         whole = (_native if native else _compatible)(chunks) if came_streamed else chunks[0]
