@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gate.capture.shapes import as_messages, questions, words
@@ -16,7 +16,7 @@ from gate.trace.prompts import PromptLog
 from gate.trace.reader import given_messages
 from gate.trace.replayed import Played, Watched, read_returned, replayed_trace
 from gate.trace.rounds import Made
-from gate.trace.traces import Failure, ToolCall, Trace
+from gate.trace.traces import STOPPED, Failure, ModelCall, Prompt, ToolCall, Trace
 from gate.trace.writer import portable
 
 _HISTORY = ("history", "chat_history", "message_history", "messages")
@@ -89,7 +89,13 @@ class Dialogue:
         start = max(0, round(self.session.spent() - (call.seconds or 0), 4))
         self.said[-1].ran.append(Made(call.model_copy(update={"start": start})))
 
-    def trace(self, error: Failure | None, log: str) -> Trace:
+    def so_far(self, prompt: Prompt) -> Trace:
+        """As if the trial were stopped before it sends this prompt, which holds its last tools' results."""
+        unsent = ModelCall(prompt=prompt)
+        trace = self.trace(STOPPED, "", [unsent])
+        return trace.model_copy(update={"steps": [step for step in trace.steps if step is not unsent]})
+
+    def trace(self, error: Failure | None, log: str, unsent: Sequence[ModelCall] = ()) -> Trace:
         case, session = self.case, self.session
         # Turns that only led up to the case's input are history, as they are for an agent that is given them.
         played, known = (self.said, {}) if case.turns else (self.said[-1:], {"input": case.input})
@@ -97,7 +103,7 @@ class Dialogue:
             known["blind"] = (
                 f"the agent used {session.unread}, whose replies the gate cannot read. Use a chat API"
             )
-        seen = session.calls, self.watched, session.spent()
+        seen = [*session.calls, *unsent], self.watched, session.spent()
         return replayed_trace(played, *seen, keep_turns=bool(case.turns), error=error, log=log, **known)
 
 

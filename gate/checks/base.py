@@ -59,6 +59,14 @@ class Check(Typed):
         """What a good run does, for a judge: an agent that rightly declines must not be marked down."""
         return []
 
+    def named_arguments(self) -> list[str]:
+        """The arguments of calls whose values it reads."""
+        return []
+
+    @property
+    def minds_extra_calls(self) -> bool:
+        return False
+
 
 class CodeCheck(Check, ABC):
     """A check that needs nothing but the trace."""

@@ -25,7 +25,7 @@ from gate.production.draft import MOMENT, Line, Recorded
 from gate.production.scrub import Scrubbing
 from gate.proxy.backend import Backend
 from gate.run.fairness import FairTrials
-from gate.run.lanes import Lane, Lanes, Replayed
+from gate.run.lanes import Lane, Lanes, Replayed, Terms
 from gate.run.progress import Progress
 from gate.run.sides import set_up_head
 from gate.store.decoding import parsed
@@ -122,7 +122,7 @@ async def _replay(
         case, trial = job
         lane.agent.may_run_marked_tools = real_tools
         done[case.id, trial] = replayed = await fair.replay(
-            lane, case, Request(case.id, "head", trial), set()
+            lane, case, Request(case.id, "head", trial), Terms()
         )
         if replayed.trace and replayed.trace.error and replayed.trace.error.blameless:
             raise Outage(f"Nothing was added, because {replayed.trace.error.message}.")

@@ -18,6 +18,7 @@ from gate.proxy.forwarding import Incoming, new_client
 from gate.proxy.hosted import Host, Hosts
 from gate.proxy.misses import Misses
 from gate.proxy.pool import Pool
+from gate.proxy.preload import Preload
 from gate.proxy.providers import maker_of
 from gate.proxy.session import Session
 from gate.proxy.upstream import Upstream
@@ -83,12 +84,24 @@ class Backend:
             Upstream, http=self._http, slots=settings.jobs, timeout=settings.timeout, timed=timed
         )
         self._pool: Pool | None = None
+        self._preload: Preload | None = None
         self._hosted: dict[str, Upstream] = {}
         self._lookup = asyncio.Lock()
         self._flying: dict[str, asyncio.Event] = {}
         self._models: dict[tuple[str, Side], Model] = {}
 
+    async def preload(self, model: str) -> None:
+        """Only where the model is sure to be needed, and on a server that nobody else uses."""
+        is_own = self.catalog.running and self.catalog.running[0].slots
+        if is_own and self.catalog.declares(model, "head") and (not self.cache or self.cache.is_empty):
+            self._preload = Preload(await self.upstream(), model)
+
+    def is_saturated(self) -> bool:
+        return bool(self._pool and self._pool.is_saturated)
+
     async def aclose(self) -> None:
+        if self._preload:
+            await self._preload.aclose()
         with closing(self.catalog), self._scratch:
             await self._http.close()
         self.notes += self._pool.notes if self._pool else []
@@ -152,12 +165,18 @@ class Backend:
         sent, seed_used = (sent, None) if host else dialect.prepare(body, seed)
 
         # Where times are checked, each has to be measured.
-        recurs = bool(digest) and self._settings.runs > 1 and not (repeatable or varied or self._timed)
+        recurs = self._settings.runs > 1 and not (varied or self._timed)
+        has_odds = digest and not repeatable and (recurs or dialect.offered(body))
+        odds = session.interest._replace(recurs=recurs) if has_odds else None
 
         async def fetch() -> Served:
             if session.cached_only:
                 raise NotCached
-            answer, reply = await upstream.call(path, sent, dialect, headers, recurs)
+            if dialect.chats and session.before_paying:
+                session.before_paying(dialect.read_prompt(body))
+            if self._preload and not host:
+                self._preload.give_way(body)
+            answer, reply = await upstream.call(path, sent, dialect, headers, odds)
             return Served(answer, reply, False)
 
         never_changes = self._settings.cache_hosted or host.never_changes(incoming.model) if host else digest

@@ -30,6 +30,8 @@ class Answer:
     retry_after: str | None = None
     # It had the server to itself, so its time is exact and not a share.
     alone: bool = True
+    # As for a trace's `ModelCall`.
+    doubts: list[dict[str, Any]] | None = None
 
 
 def cache_key(server: Server, digest: str, trial: object, path: str, body: dict[str, Any]) -> str:
@@ -105,6 +107,10 @@ class ReplyCache:
             )
             with contextlib.suppress(OSError):
                 draft.unlink()
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self._folder.glob("[0-9a-f][0-9a-f]"))
 
     def trim(self, most_bytes: float) -> None:
         """Removes the entries that were used least recently. Other files in the folder are not ours."""

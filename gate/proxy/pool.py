@@ -6,6 +6,7 @@ from gate.errors import Outage
 from gate.ollama.address import shown
 from gate.proxy.cache import Answer
 from gate.proxy.faults import Fault
+from gate.proxy.odds.choices import Interest
 from gate.proxy.upstream import Upstream
 from gate.trace.dialects.base import Body, Dialect, Reply
 
@@ -19,13 +20,18 @@ class Pool:
         self._notes = notes
 
     async def call(
-        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str], recurs: bool = False
+        self,
+        path: str,
+        body: Body,
+        dialect: Dialect,
+        headers: Mapping[str, str],
+        odds: Interest | None = None,
     ) -> tuple[Answer, Reply | None]:
         while True:
             upstream = min(self._working, key=self._load.__getitem__)
             self._load[upstream] += 1
             try:
-                return await upstream.call(path, body, dialect, headers, recurs)
+                return await upstream.call(path, body, dialect, headers, odds)
             except (Fault, Outage) as fault:
                 if self._working == [upstream]:
                     raise
@@ -36,6 +42,10 @@ class Pool:
                     )
             finally:
                 self._load[upstream] -= 1
+
+    @property
+    def is_saturated(self) -> bool:
+        return all(upstream.is_saturated for upstream in self._working)
 
     @property
     def notes(self) -> list[str]:

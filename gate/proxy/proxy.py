@@ -83,6 +83,7 @@ class Proxy(Listener):
             "digest": served.digest,
             "seed": served.seed,
             "cached": served.cached,
+            "doubts": served.answer.doubts,
         }
         about |= {"start": round(start, 4), "seconds": round(served.answer.seconds, 4)}
         reply = served.reply or read_answer(served.answer, dialect)

@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from gate.proxy.odds.choices import Interest
 from gate.proxy.responses import Responses
 from gate.proxy.varying import Varying
 from gate.proxy.waits import Waits
@@ -38,6 +39,9 @@ class Session:
         # A route that the agent used, and whose replies the gate cannot read.
         self.unread: str | None = None
         self.needs_vision = False
+        self.interest = Interest()
+        # Is shown each prompt that the cache cannot answer, and may raise an error to stop the trial.
+        self.before_paying: Callable[[Prompt], None] | None = None
         # The hosts of model calls that went around the proxy, and how the latest call failed if one did.
         self.elsewhere: list[str] = []
         self.outage: str | None = None

@@ -3,8 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 
 import aiohttp
@@ -17,39 +16,16 @@ from gate.proxy.context import ContextGuard
 from gate.proxy.faults import Fault, Overflow, Runaway, is_too_long, read_answer
 from gate.proxy.forwarding import credentials, send_on
 from gate.proxy.listener import MAX_BODY
-from gate.proxy.odds.shortcuts import Enough, Shortcuts
+from gate.proxy.odds.choices import Interest
+from gate.proxy.odds.probes import Enough
+from gate.proxy.odds.shortcuts import Shortcuts
+from gate.proxy.pace import Parallelism, TimeShare
 from gate.trace.dialects.base import Body, Dialect, Reply
 
 RETRY_SECONDS = (0.25, 1, 2)
 # After this many calls in a row have used up their retries, the server is taken to be down.
 _DOWN_AFTER = 3
 _JSON = {"Content-Type": "application/json"}
-
-
-class TimeShare:
-    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
-        self._now = now
-        self._calls = 0
-        self._since = now()
-        # The seconds that one call would have been charged, had it been there all along.
-        self._meter = 0.0
-
-    @contextmanager
-    def measured(self) -> Iterator[Callable[[], float]]:
-        """Gives a function that, afterwards, gives the part of the call's time that was its own."""
-        meter, since = self._step(1), self._since
-        part = 1.0
-        try:
-            yield lambda: part
-        finally:
-            charged = self._step(-1) - meter
-            part = charged / (self._since - since) if self._since > since else 1
-
-    def _step(self, change: int) -> float:
-        now = self._now()
-        self._meter += (now - self._since) / self._calls if self._calls else 0
-        self._since, self._calls = now, self._calls + change
-        return self._meter
 
 
 class Upstream:
@@ -67,15 +43,22 @@ class Upstream:
         self._failures = 0
         self._share, self._backoff = TimeShare(), Backoff()
         self.guard = ContextGuard(self._ask)
-        self.shortcuts = Shortcuts(self._post, server.version)
+        self._parallel = Parallelism(1 if timed else server.slots)
+        self.shortcuts = Shortcuts(self._post, server.version, lambda: bool(self._parallel.found))
+
+    @property
+    def is_saturated(self) -> bool:
+        return self._parallel.found is False and self._share.is_in_use
 
     async def call(
-        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str], recurs: bool = False
+        self,
+        path: str,
+        body: Body,
+        dialect: Dialect,
+        headers: Mapping[str, str],
+        odds: Interest | None = None,
     ) -> tuple[Answer, Reply | None]:
-        """The reply is None where the server refused the request, which is the agent's to deal with.
-
-        `recurs` is for a request that will likely come again with another seed.
-        """
+        """The reply is None where the server refused the request, which is the agent's to deal with."""
         waits, first = list(RETRY_SECONDS), time.monotonic()
         while True:
             try:
@@ -83,7 +66,7 @@ class Upstream:
                     await self._backoff.wait()
                     sent = time.monotonic()
                     with self._share.measured() as share:
-                        answer, reply = await self._attempt(path, body, dialect, headers, recurs)
+                        answer, reply = await self._attempt(path, body, dialect, headers, odds)
             except Fault as fault:
                 if self.server.hosted and fault.busy and not fault.lasting:
                     if not self._backoff.extend(sent, fault.wait):
@@ -121,13 +104,13 @@ class Upstream:
         )
 
     async def _attempt(
-        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str], recurs: bool
+        self, path: str, body: Body, dialect: Dialect, headers: Mapping[str, str], odds: Interest | None
     ) -> tuple[Answer, Reply | None]:
         # A hosted model refuses what does not fit. Ollama would cut it.
         guarded = dialect.chats and not self.server.hosted
         sent = await self.guard.before(body, dialect) if guarded else body
-        if guarded and recurs:
-            answer = await self.shortcuts.ask(path, sent)
+        if guarded and odds is not None:
+            answer = await self.shortcuts.ask(path, sent, odds)
         else:
             answer = await self.send("POST", path, json.dumps(sent).encode(), headers or _JSON)
         reply = read_answer(answer, dialect)
@@ -153,11 +136,12 @@ class Upstream:
         self, method: str, path: str, data: bytes, headers: Mapping[str, str], enough: Enough | None = None
     ) -> Answer:
         """`enough` is shown each piece of the reply, and can end it."""
-        started = time.monotonic()
+        started = first = time.monotonic()
         keys, body = credentials(path, headers), bytearray()
         try:
             async with send_on(self._http, self.server, method, path, data, headers, self._timeout) as reply:
                 async for piece in reply.content.iter_any():
+                    first = first if body else time.monotonic()
                     body += piece
                     if enough and enough(piece):
                         reply.close()
@@ -172,6 +156,7 @@ class Upstream:
             raise Fault(f"it sent nothing for {self._timeout:g} s. {advice}") from error
         except aiohttp.ClientError as error:
             raise Fault(keys.mask(without_logins(str(error))) or type(error).__name__) from error
+        self._parallel.streamed(started, first, time.monotonic())
         return Answer(
             reply.status,
             reply.headers.get("Content-Type", "application/json"),

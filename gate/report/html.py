@@ -14,6 +14,7 @@ from gate.verdict.results import Result
 
 # Opening a case unpacks only the chunks that hold its trials.
 _CHUNK_BYTES = 256 << 10
+_MOST_LISTED = 10
 # A trial's own "case" comes before anything that the agent wrote.
 _CASE = re.compile(rb'"case": ?("(?:[^"\\]|\\.)*")')
 
@@ -43,11 +44,13 @@ def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
 def _sentences(result: Result) -> dict[str, object]:
     groups = words.weakening_groups(result.weakenings, result.approved)
     lists = [(heading, [weakening.text for weakening in group]) for heading, group in groups]
-    lists += [(words.DRIFT, result.drift), ("Notes", result.notes)]
+    doubtful = [f"{id}: {doubt}" for id, doubt in words.doubtful(result.cases)]
+    lists += [(words.DRIFT, result.drift), ("Notes", result.notes), (words.DOUBTFUL, doubtful[:_MOST_LISTED])]
     return {
         "order": words.ORDER,
         "lists": [(heading, items) for heading, items in lists if items],
         "figures": [*words.figures(result), words.cost(result)] if result.cases else [],
+        "doubts": [(case.id, words.doubt(case.doubt)) for case in result.cases if case.doubt],
         "no_change": words.NO_CHANGE,
     }
 

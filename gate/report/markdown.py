@@ -34,6 +34,7 @@ def markdown(result: Result, run_url: str | None = None) -> str:
         *_unsettled("Undecided", [case for case in cases if case.status == "undecided"]),
         *_unsettled("Failing on the base too", [case for case in cases if case.status == "known"]),
         *_unsettled("Flaky", [case for case in cases if case.status == "flaky"]),
+        *_doubtful(cases),
     ]
     end = _footer(result, run_url)
     room = MAX_BYTES - size("\n\n".join([*top, *end]))
@@ -110,7 +111,8 @@ def _title(case: CaseResult) -> str:
 
 
 def _reason(case: CaseResult) -> list[str]:
-    return [f"**Reason:** {code(case.example.reason)}"] if case.example else []
+    reason = [f"**Reason:** {code(case.example.reason)}"] if case.example else []
+    return reason + ([f"**Doubtful step:** {code(words.doubt(case.doubt), 200)}"] if case.doubt else [])
 
 
 def _change(change: Change) -> str:
@@ -134,9 +136,16 @@ def _evidence(case: CaseResult) -> list[str]:
 def _unsettled(heading: str, cases: list[CaseResult]) -> list[str]:
     def line(case: CaseResult) -> str:
         reason = case.example.reason if case.example else case.why
-        return f"- {code(case.id, 100)} {words.rates(case)}" + (f": {code(reason, 200)}" if reason else "")
+        said = f"- {code(case.id, 100)} {words.rates(case)}" + (f": {code(reason, 200)}" if reason else "")
+        return said + (f" (doubtful step: {code(words.doubt(case.doubt), 200)})" if case.doubt else "")
 
     return [f"**{heading}**\n{fit(cases, line, _LIST_BYTES, most=5)}"] if cases else []
+
+
+def _doubtful(cases: list[CaseResult]) -> list[str]:
+    found = words.doubtful(cases)
+    lines = fit(found, lambda each: f"- {code(each[0], 100)}: {code(each[1], 200)}", _LIST_BYTES, most=5)
+    return [f"**{words.DOUBTFUL}**\n{lines}"] if found else []
 
 
 def _tables(cases: list[CaseResult], room: int) -> list[str]:

@@ -36,6 +36,9 @@ def terminal(result: Result) -> str:
     blocks += [plain(_explained(group)) for group in groups[:_MOST_EXPLAINED]]
     if unexplained := sum(map(len, groups[_MOST_EXPLAINED:])):
         blocks.append(f"report.html explains {count(unexplained, 'more case')}.")
+    if doubtful := words.doubtful(cases):
+        lines = [f"{clip(id, 80)}: {doubt}" for id, doubt in doubtful[:_MOST_EXPLAINED]]
+        blocks.append(plain("\n  ".join([words.DOUBTFUL, *lines, *["…"] * (len(doubtful) > len(lines))])))
     blocks += [drifted(result.drift)] if result.drift else []
     blocks += [plain(note) for note in result.notes]
     colour = {"pass": "green", "regression": "red", "undecided": "yellow"}[result.verdict]

@@ -6,12 +6,13 @@ from typing import get_args
 
 from gate.checks.findings import Aspect
 from gate.text import count, number
-from gate.verdict.results import RED, Approval, CaseResult, Example, Result, Shift, Status, Weakening
+from gate.verdict.results import RED, Approval, CaseResult, Doubt, Example, Result, Shift, Status, Weakening
 
 ORDER: tuple[Status, ...] = get_args(Status)
 GREEN: tuple[Status, ...] = ("fixed", "new", "passing")
 DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
 NO_CHANGE = "The model saw no change before the runs parted."
+DOUBTFUL = "These passed, but by the model's own odds they hang on a doubtful step:"
 _OVERRIDE = "--allow-weakening (on a pull request, the gate-override label)"
 _ALLOWED = "This change weakens the gate, and that was allowed:"
 _BREAKS = f"The dataset may only grow. To make an exception, use {_OVERRIDE}."
@@ -93,12 +94,24 @@ def rates(case: CaseResult) -> str:
 def explanation(case: CaseResult) -> list[str]:
     """All that is known of a case, as lines of plain text."""
     lines = [f"{standing(case)}: {rates(case)}" + (f"; {case.why}" if case.why else "")]
+    lines += [f"Doubtful step: {doubt(case.doubt)}"] if case.doubt else []
     if (example := case.example) is None:
         return lines
     lines += [f"Trial {number(example.trial)}, {example.category}: {example.reason}", *paths(example)]
     for change in example.changes or []:
         lines += [f"The model saw a change in {change.what}:", *(f"  {line}" for line in change.diff)]
     return list(filter(None, [*lines, no_change(example), example.replay and f"Replay it: {example.replay}"]))
+
+
+def doubt(found: Doubt) -> str:
+    before = "" if found.base_chance is None else f"{number(found.base_chance, '.0%')} → "
+    return f"{found.step} {before}{number(found.chance, '.0%')}, else {found.rival}"
+
+
+def doubtful(cases: list[CaseResult]) -> list[tuple[str, str]]:
+    """Each case that never failed and has a doubt, with that doubt. The least sure come first."""
+    found = [(case.id, case.doubt) for case in cases if case.doubt and case.status in GREEN]
+    return [(id, doubt(each)) for id, each in sorted(found, key=lambda pair: pair[1].chance)]
 
 
 def failures(case: CaseResult) -> str:
@@ -138,9 +151,13 @@ def figures(result: Result) -> list[str]:
             f"Base → head, on {count(suite.pairs, 'pair')} of runs: {', '.join(filter(None, shifts))}."
         )
     if suite.blind_above is not None:
+        in_calls = max(suite.blind_above_in_calls or 0, suite.blind_above)
         sentences.append(
             "This run would probably have missed one case that fell from 100% "
-            f"but stayed above {number(suite.blind_above, '.0%')}."
+            f"but stayed above {number(suite.blind_above, '.0%')}"
+            + f", or above {number(in_calls, '.0%')} for a fall in a tool call"
+            * (in_calls > suite.blind_above)
+            + "."
         )
     return sentences
 

@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Set
+from dataclasses import replace
 
 from gate.checks.kinds.budget import Budget
 from gate.dataset.cases import Case
 from gate.errors import Outage
-from gate.run.lanes import ABANDONED, Lane, Replayed
+from gate.run.lanes import ABANDONED, Lane, Replayed, Terms
 from gate.scoring.code import examine, tasks_for
 from gate.trace.traces import Trace
 from gate.verdict.trials import Request
@@ -27,25 +27,23 @@ class FairTrials:
         # Some servers go on with a call after its client has hung up. This is about how long that takes.
         self._backlog = 0.0
 
-    async def replay(self, lane: Lane, case: Case, request: Request, faked: Set[str]) -> Replayed:
+    async def replay(self, lane: Lane, case: Case, request: Request, terms: Terms) -> Replayed:
         # A base that is timed on another day than the head would differ by more than the change.
-        retimed = case.timed and request.side == "base" and not request.if_free
+        terms = replace(terms, retimed=case.timed and request.side == "base" and not request.if_free)
         was_patient = not self._impatient
-        replayed = await self._in_turn(lane, case, request, faked, retimed)
+        replayed = await self._in_turn(lane, case, request, terms)
         if lane.proxy.session.has_old_times and _too_slow(case, replayed.trace):
-            replayed = await self._in_turn(lane, case, request, faked, retimed := True)
+            replayed = await self._in_turn(lane, case, request, terms := replace(terms, retimed=True))
         # In a queue that made another trial give up, this one's reply may have come a moment too late.
         if _gave_up(replayed.trace) or (was_patient and self._impatient):
             self._impatient = True
-            replayed = await self._in_turn(lane, case, request, faked, retimed)
+            replayed = await self._in_turn(lane, case, request, terms)
         self._given_up = {*self._given_up, case.id} if _gave_up(replayed.trace) else set()
         if len(self._given_up) >= _DOWN_AFTER and replayed.trace and replayed.trace.error:
             raise Outage(f"The model server is not answering in time: {replayed.trace.error.message}.")
         return replayed
 
-    async def _in_turn(
-        self, lane: Lane, case: Case, request: Request, faked: Set[str], retimed: bool
-    ) -> Replayed:
+    async def _in_turn(self, lane: Lane, case: Case, request: Request, terms: Terms) -> Replayed:
         async with self._room:
             await self._room.wait_for(lambda: not (self._impatient and self._running))
             self._running += 1
@@ -55,7 +53,7 @@ class FairTrials:
                 self._backlog = 0
                 await asyncio.sleep(pause)
             start = time.monotonic()
-            replayed = await lane.replay(case, request, faked, retimed)
+            replayed = await lane.replay(case, request, terms)
             if crowded and _gave_up(replayed.trace):
                 self._backlog += time.monotonic() - start
             return replayed

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,13 +29,14 @@ from gate.dataset.settings import Settings
 from gate.errors import GateError, Outage
 from gate.proxy.backend import Backend, NotCached
 from gate.proxy.faults import Fault, Runaway
+from gate.proxy.odds.choices import Interest
 from gate.proxy.proxy import Proxy
 from gate.proxy.session import Session
 from gate.proxy.varying import Varying
 from gate.run.sides import AgentSetup
 from gate.store.files import home
 from gate.trace.messages import Tool
-from gate.trace.traces import ModelCall, Trace
+from gate.trace.traces import ModelCall, Prompt, Trace
 from gate.verdict.trials import Request
 
 Job = TypeVar("Job")
@@ -58,6 +60,23 @@ class Replayed:
     real_calls: Sequence[RealCall] = ()
 
 
+@dataclass(frozen=True)
+class Terms:
+    """How one trial is to be run."""
+
+    # The tools that other cases fake. All are checked before any real tool runs.
+    also_faked: Set[str] = frozenset()
+    # No reply may bring its time from an earlier run.
+    retimed: bool = False
+    # If it says so of the run so far, the trial is stopped.
+    has_failed: Callable[[Trace], bool] | None = None
+
+
+@dataclass
+class _Failed(Exception):
+    so_far: Trace
+
+
 class Lane:
     def __init__(self, proxy: Proxy, agent: Agent, settings: Settings, workspace: Workspace | None) -> None:
         self._settings, self.workspace = settings, workspace
@@ -65,26 +84,28 @@ class Lane:
         self.proxy = proxy
         self.agent = agent
 
-    async def replay(
-        self, case: Case, request: Request, also_faked: Set[str] = frozenset(), retimed: bool = False
-    ) -> Replayed:
-        """`also_faked` are the tools that other cases fake. All are checked before any real tool runs."""
+    async def replay(self, case: Case, request: Request, terms: Terms | None = None) -> Replayed:
+        terms = terms or Terms()
         if self.workspace:
             await self.workspace.reset()
         await self._start(request)
         self.agent.check_case(case)
         listed = [*case.fakes, *self._settings.fakes]
-        self.agent.check_fakes({*also_faked, *(fake.tool for fake in listed)})
+        self.agent.check_fakes({*terms.also_faked, *(fake.tool for fake in listed)})
         session = Session(case.id, request.trial, request.side, request.if_free)
-        session.retimed = retimed
+        session.retimed, session.interest = terms.retimed, _interest(case)
         self._begin(session)
         env = {"GATE_CASE_ID": case.id, "GATE_TRIAL": str(request.trial)}
         dialogue = Dialogue(case, session, self._settings.conversation or self.agent.style(case))
+        if terms.has_failed:
+            session.before_paying = partial(_stop_if, terms.has_failed, dialogue)
         ending = await self.agent.ask(dialogue, fakes := Fakes(listed), env)
         tools = [*session.offered, *(Tool(name=name) for name in dialogue.watched.marked)]
         match reason := session.reason:
             case NotCached():
                 return Replayed(None, None, tools)
+            case _Failed():
+                return Replayed(reason.so_far, None, tools)
             case NoFixture():
                 ending = failed("no_fixture", str(reason), ending.log)
             case Runaway():
@@ -136,6 +157,17 @@ class Lane:
                 raise (
                     reason if isinstance(reason, GateError) else Outage(f"The model server failed: {reason}")
                 )
+
+
+def _interest(case: Case) -> Interest:
+    checks = case.all_checks
+    arguments = frozenset(name for check in checks for name in check.named_arguments())
+    return Interest(arguments=arguments, extra_calls=any(check.minds_extra_calls for check in checks))
+
+
+def _stop_if(has_failed: Callable[[Trace], bool], dialogue: Dialogue, prompt: Prompt) -> None:
+    if dialogue.session.calls and has_failed(so_far := dialogue.so_far(prompt)):
+        raise _Failed(so_far)
 
 
 def _abandoned(calls: list[tuple[str, float]], session: Session, log: str) -> Ending:

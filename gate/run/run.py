@@ -126,6 +126,8 @@ class _Run:
             if scorer.judge:
                 stack.callback(self._note_judge, scorer.judge)
             head = set_up_head(settings, backend.catalog)
+            if head.model:
+                await backend.preload(head.model)
             say(f"Replaying {count(len(cases), 'case')}, at least {count(settings.runs, 'time')} each.")
             progress = stack.enter_context(closing(Progress()))
             runner = Runner(plan, self._ledger, self._tally, progress, backend, scorer, head, self._baseline)

@@ -1,6 +1,7 @@
 """The one runner. It gets the trials that the schedule asks for, from the head, the base or a stored run."""
 
 import asyncio
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,17 +11,20 @@ from gate.ollama.catalog import NoModel
 from gate.proxy.backend import Backend
 from gate.proxy.hosted import Hosts
 from gate.run.fairness import FairTrials
-from gate.run.lanes import Lane, Lanes
+from gate.run.lanes import Lane, Lanes, Terms
+from gate.run.order import CaseOrder
 from gate.run.plan import Plan
 from gate.run.progress import Progress
 from gate.run.sides import AgentSetup, set_up_base
 from gate.run.tally import Tally
+from gate.scoring.early import EarlyStops
 from gate.scoring.scorer import Scored, Scorer
 from gate.scoring.stored import StoredRun
 from gate.store.git import NoRevision
 from gate.text import clip
 from gate.trace.replayed import ONLY_SIDE_CALLS, vouched_for
 from gate.trace.traces import Failure, Trace
+from gate.verdict.doubts import path_odds
 from gate.verdict.ledger import Ledger
 from gate.verdict.trials import Request
 
@@ -53,7 +57,8 @@ class Runner:
         self._base_runs = False
         self._fingerprints: dict[Request, str | None] = {}
         self._repeatable: set[Request] = set()
-        self._fair = FairTrials()
+        self._fair, self._order = FairTrials(), CaseOrder(self.backend.is_saturated)
+        self._stops = EarlyStops(settings.runs, self.plan.policy.labels)
         # Trials that showed only side calls, until it is known whether the agent's own pass the proxy.
         self._doubted: list[tuple[Request, Trace]] = []
         self._proxy_saw_tools = False
@@ -122,13 +127,14 @@ class Runner:
             await self._score(request, vouched_for(trace) if self._proxy_saw_tools else trace, folder)
 
     async def _replay(self, lane: Lane, request: Request) -> Trace | None:
-        is_head = request.side == "head"
-        faked = self._faked if is_head else set()
+        case, is_head = self._cases[request.case], request.side == "head"
+        terms = Terms(self._faked if is_head else set(), has_failed=self._stops.test(case, request))
         if is_head and request.case in self._toolless:
             self._fingerprints[request] = None
             return self._toolless[request.case]
         try:
-            replayed = await self._fair.replay(lane, self._cases[request.case], request, faked)
+            async with nullcontext() if request.if_free else self._order.turn(case.id):
+                replayed = await self._fair.replay(lane, case, request, terms)
         except asyncio.CancelledError:
             self.tally.spend(lane.proxy.session.calls)
             raise
@@ -185,4 +191,6 @@ class Runner:
         if request.side == "head" or self.ledger.has_base:
             same_as = self._fingerprints.get(request) if request in self._repeatable else None
             self.tally.add(request, trial, request in self._fingerprints, same_as)
-            self.ledger.record(request, trial.outcome, trial.critical, self._fingerprints.pop(request, None))
+            self._stops.learn(trial)
+            fingerprint, odds = self._fingerprints.pop(request, None), path_odds(trial.trace.doubts)
+            self.ledger.record(request, trial.outcome, trial.critical, fingerprint, odds)

@@ -11,8 +11,10 @@ from gate.ollama.address import without_logins
 from gate.run.plan import Plan
 from gate.run.tally import Kept, Tally
 from gate.text import call_text
+from gate.trace.traces import Choice
 from gate.verdict.cause import changes
 from gate.verdict.decide import decide
+from gate.verdict.doubts import path_odds, weakest
 from gate.verdict.ledger import Ledger
 from gate.verdict.rates import interval, pass_hat
 from gate.verdict.results import RED, CaseResult, Example, Shift, Suite
@@ -59,6 +61,7 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
                 base_interval=interval(base_passed, base_trials),
                 failures=tally.failures.get(id, {}),
                 why=why,
+                doubt=weakest(*(_surest(tally.kept[id, side]) for side in ("head", "base"))),
                 line=lines.get(id),
                 awaits_approval=status in RED and id in plan.amended and not ledger.rules[id].waived,
                 example=_example(
@@ -67,6 +70,12 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
             )
         )
     return results
+
+
+def _surest(kept: Mapping[int, Kept]) -> list[Choice] | None:
+    """The doubts of the likeliest run that passed."""
+    known = (each.doubts for each in kept.values() if each.outcome == "pass" and each.doubts is not None)
+    return max(known, key=lambda doubts: path_odds(doubts) or 0, default=None)
 
 
 def _observed(outcomes: Mapping[int, bool], kept: Mapping[int, Kept]) -> tuple[int, int]:
@@ -98,6 +107,7 @@ def suite_figures(ledger: Ledger, tally: Tally) -> Suite | None:
         steps=_shift([(base.steps, head.steps) for base, head in pairs]),
         seconds=_shift([(base.seconds, head.seconds) for base, head in pairs]),
         blind_above=blind_above(ledger),
+        blind_above_in_calls=blind_above(ledger, in_call=True),
     )
 
 

@@ -33,6 +33,15 @@ class Prompt(Record):
     options: dict[str, Any] = Field(default_factory=dict)
 
 
+class Choice(Record):
+    """A step that the model took, and might not have."""
+
+    step: str
+    chance: float
+    # The likeliest step in its place.
+    rival: str
+
+
 class ModelCall(Record):
     kind: Literal["model"] = "model"
     model: str | None = None
@@ -48,6 +57,8 @@ class ModelCall(Record):
     seconds: float | None = None
     seed: int | None = None
     cached: bool = False
+    # From the model's own odds. Empty if it was sure of its step, and None where that is not known.
+    doubts: list[Choice] | None = None
 
 
 class ToolCall(Record):
@@ -77,6 +88,11 @@ class Failure(Record):
     message: str
     # The fault was not the agent's, so the trace says nothing about it.
     blameless: bool = False
+
+
+STOPPED = Failure(
+    category="stopped", message="the gate stopped this trial, because it had already failed", blameless=True
+)
 
 
 class Answered(Record):
@@ -178,6 +194,16 @@ class Trace(Answered):
     @property
     def model_calls(self) -> list[ModelCall]:
         return [step for step in self.steps if isinstance(step, ModelCall)]
+
+    @property
+    def doubts(self) -> list[Choice] | None:
+        """None unless the odds of every tool call are known."""
+        calls = [
+            call for call in self.model_calls if call.doubts is not None or (call.reply and call.reply.calls)
+        ]
+        if not calls or any(call.doubts is None for call in calls):
+            return None
+        return [choice for call in calls for choice in call.doubts or []]
 
     @property
     def tokens(self) -> int | None:

@@ -5,7 +5,7 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
-from gate.verdict import suspicion
+from gate.verdict import doubts, suspicion
 from gate.verdict.evidence import ONE_CASE, below_floor, worse_than_base
 
 # A case that is still open after this many extra trials is near the line, on one side or the other.
@@ -22,10 +22,12 @@ class Counts(NamedTuple):
     lost: int = 0
     won: int = 0
     pairs: int = 0
+    # The head's odds of its right steps as a share of the base's, if they are clearly lower.
+    doubt: float = 1
 
     @property
     def fall_odds(self) -> float:
-        return suspicion.fall(*self[:4])
+        return suspicion.fall(*self[:4], self.doubt)
 
     @property
     def collapse_odds(self) -> float:
@@ -59,12 +61,12 @@ class Reading(Enum):
 @cache
 def read(counts: Counts, bars: Bars) -> Reading:
     passed, failed = counts.passed, counts.failed
-    if not failed:
+    if not failed and counts.doubt == 1:
         return Reading.CLEAR
     extra = passed + failed - bars.runs
     # Fewer pairs than extra trials means that the base has no more to give.
     paired = extra <= counts.pairs
-    has_floor = not (bars.lenient and (paired or counts.both_fail))
+    has_floor = failed and not (bars.lenient and (paired or counts.both_fail))
     if has_floor and (bars.floor == 1 or below_floor(passed, failed, bars.floor) >= bars.floor_bar):
         return Reading.BELOW_FLOOR
     if bars.fall_bar is not None:
@@ -98,6 +100,8 @@ class Table:
         self.identical = 0
         # The model has nothing left to chance, so the screening trials are one look at it.
         self.one_look = False
+        # On each side, the best odds of the steps in a screening trial that passed.
+        self.odds: dict[str, float] = {}
         # Only an unbroken run of trials from the first is evidence: a gap could depend on the outcome.
         self.length = 0
         self.counts = Counts()
@@ -111,7 +115,13 @@ class Table:
         base_failed = len(self.base) - base_passed
         pairs = self.pairs(self._runs + 1, self.length)
         lost, won = self.disagreements(pairs)
-        self.counts = Counts(passed, self.length - passed, base_passed, base_failed, lost, won, len(pairs))
+        doubt = doubts.ratio(self.odds.get("head"), self.odds.get("base"))
+        failed = self.length - passed
+        self.counts = Counts(passed, failed, base_passed, base_failed, lost, won, len(pairs), doubt)
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.length >= self._runs and self.odds.get("head", 1) <= doubts.DOUBTFUL
 
     def pairs(self, first: int, last: int) -> range:
         return range(first, int(min(last, self.base_ends)) + 1)

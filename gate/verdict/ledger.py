@@ -59,6 +59,7 @@ class Ledger:
         outcome: Outcome | None,
         critical: Collection[str] = (),
         fingerprint: str | None = None,
+        odds: float | None = None,
     ) -> None:
         """No outcome means that the trial cannot be had. Equal fingerprints mean equal model calls."""
         case, side, trial, if_free = request
@@ -70,6 +71,8 @@ class Ledger:
             table.base_ends = min(table.base_ends, trial - 1)
         elif not if_free:
             table.unscored = True
+        if odds and outcome == "pass" and trial <= self.runs:
+            table.odds[side] = max(odds, table.odds.get(side, 0))
         if fingerprint and trial <= self.runs and self.has_base:
             if side == "head":
                 self._fingerprints[case, trial] = outcome, fingerprint
@@ -85,6 +88,7 @@ class Ledger:
         self._pooled = None
         for table in self.tables.values():
             table.base.clear()
+            table.odds.pop("base", None)
         self._changed.update(self.tables)
 
     def update(self) -> None:
@@ -93,15 +97,27 @@ class Ledger:
             table = self.tables[case]
             table.recount()
             self._readings.pop(case, None)
-            if table.critical or (table.counts.failed and not self.rules[case].waived):
+            is_suspect = table.counts.failed or (table.is_doubtful and self.compared(case))
+            if table.critical or (is_suspect and not self.rules[case].waived):
                 self.suspects[case] = None
-            if case in self.unscreened and table.length >= self.runs:
-                del self.unscreened[case]
-                weight = suspicion.weight(sum(not table.head[t + 1] for t in range(self.runs)), self.runs)
-                self._total_weight += weight - self._weights[case]
-                self._weights[case] = weight
-                self._readings.clear()
+            if table.length >= self.runs:
+                self.unscreened.pop(case, None)
+                self._weigh(case)
         self._changed.clear()
+
+    def _weigh(self, case: str) -> None:
+        table = self.tables[case]
+        failed = sum(not table.head[trial + 1] for trial in range(self.runs))
+        weight = suspicion.weight(failed, self.runs, table.counts.doubt < 1 or self._awaits_odds(case))
+        if weight != self._weights[case]:
+            self._total_weight += weight - self._weights[case]
+            self._weights[case] = weight
+            self._readings.clear()
+
+    def _awaits_odds(self, case: str) -> bool:
+        """Until the base is screened too, a doubtful case's claim on the budget is not settled."""
+        table = self.tables[case]
+        return table.is_doubtful and self.compared(case) and bool(table.unpaired(1, self.runs))
 
     def compared(self, case: str) -> bool:
         return self.has_base and not self.rules[case].new and self.tables[case].base_ends > 0
@@ -113,7 +129,7 @@ class Ledger:
         bars = Bars(self.runs, rule.floor if compared else rule.floor_alone, floor_bar, None)
         bars = bars._replace(lenient=compared and not rule.strict)
         own = self._weights[case] if weight is None else weight
-        if not (compared and own):
+        if not (compared and own) or (weight is None and self._awaits_odds(case)):
             return bars
         total = self._total_weight - self._weights[case] + own
         # Rounding up is safe, and lets cases share their readings.

@@ -84,6 +84,16 @@ class Example(Record):
     replay: str | None = None
 
 
+class Doubt(Record):
+    """A step of a passing run that the model, by its own odds, might well not have taken."""
+
+    step: str
+    chance: float
+    # None where the base's odds are not known.
+    base_chance: float | None = None
+    rival: str
+
+
 class CaseResult(Record):
     id: str
     status: Status
@@ -97,6 +107,7 @@ class CaseResult(Record):
     failures: dict[Aspect, int] = {}
     # The rule that gave the status, where the counts alone do not show it.
     why: str | None = None
+    doubt: Doubt | None = None
     line: int | None = None
     # It is red only until this change's supersession, retirement or waiver of it is approved.
     awaits_approval: bool = False
@@ -123,6 +134,8 @@ class Suite(Record):
     seconds: Shift | None = None
     # A reliable case that fell to a rate above this would probably have gone unnoticed.
     blind_above: float | None = None
+    # The same for a fall in a tool call, where the model's odds show those for every case.
+    blind_above_in_calls: float | None = None
 
 
 class Cost(Record):

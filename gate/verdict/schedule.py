@@ -6,6 +6,8 @@ from gate.verdict.evidence import below_floor
 from gate.verdict.ledger import CRITICAL_LOOKS, Ledger
 from gate.verdict.trials import Request
 
+_TOGETHER = 4
+
 
 class Schedule:
     def __init__(self, ledger: Ledger, hurry: bool = False) -> None:
@@ -89,6 +91,9 @@ def wanted(ledger: Ledger, case: str, red: bool) -> list[Request]:
         hoped = table.counts.failed + len(unpaired) - 1
         if bars.lenient or table.counts.passed or below_floor(0, hoped, bars.floor) < bars.floor_bar:
             return [Request(case, "base", trial) for trial in unpaired]
+    if reading is Reading.MAY_BE_WORSE and table.counts.doubt < 1 and not table.counts.base_failed:
+        # The odds vouch for the base. A mild fall takes many trials, and those that run together are cheaper.
+        return [Request(case, "head", table.length + 1 + at) for at in range(_TOGETHER)]
     if reading is Reading.MAY_BE_WORSE and _base_is_next(table):
         # Shared luck makes an unchanged base likeliest to fail where the head did.
         trials = sorted(table.unpaired(runs + 1, runs + MOST_EXTRA), key=lambda t: table.head.get(t, True))

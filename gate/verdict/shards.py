@@ -126,7 +126,7 @@ def _suite(results: list[Result]) -> Suite | None:
             return None
         return Shift(base=_mean([(s.base, n) for s, n in known]), head=_mean([(s.head, n) for s, n in known]))
 
-    first = suites[0][0]
+    first, in_calls = suites[0][0], [suite.blind_above_in_calls for suite, _ in suites]
     return Suite(
         runs=first.runs,
         pass_hat_k=[
@@ -136,6 +136,7 @@ def _suite(results: list[Result]) -> Suite | None:
         blind_above=min(
             (suite.blind_above for suite, _ in suites if suite.blind_above is not None), default=None
         ),
+        blind_above_in_calls=None if None in in_calls else min(rate or 0 for rate in in_calls),
         **{name: shift(name) for name in ("pass_rate", "tokens", "steps", "seconds")},
     )
 

@@ -14,6 +14,9 @@ _LOW_RATES = ((0.02, 0.5), (0.15, 0.15), (0.3, 0.15), (0.45, 0.1), (0.65, 0.1))
 _UNRELIABLE = (0.35, 0.55, 0.75)
 # A fall from 65% takes many times the trials of a fall from 99% to show, so it is looked for less.
 _RELIABLE = 6
+# A fall that the model's odds foretell is this much likelier than one that nothing points to.
+_FORETOLD = 5
+_DOUBT_WEIGHT = 6
 # Set with benchmarks/verdict.py. Lower costs trials on every run, and higher misses partial falls.
 IMPLAUSIBLE_FALL = log(0.1)
 # Suspects at these odds go first: if one is confirmed, the rest need no trials at all.
@@ -23,14 +26,18 @@ LIKELY = log(10)
 
 
 @cache
-def fall(passed: int, failed: int, base_passed: int, base_failed: int) -> float:
-    """The log of how much better a real fall explains the counts than no change does."""
+def fall(passed: int, failed: int, base_passed: int, base_failed: int, doubt: float = 1) -> float:
+    """The log of how much better a real fall explains the counts than no change does.
+
+    `doubt` is the head's odds of its right steps, as a share of the base's.
+    """
+    falls = (*_FALLS, (doubt, _FORETOLD)) if doubt < 1 else _FALLS
     fell = log_sum(
         log(w * share * rate**_RELIABLE)
         + _chance(rate * by, passed, failed)
         + _chance(rate, base_passed, base_failed)
         for rate, w in _RATES
-        for by, share in _FALLS
+        for by, share in falls
     )
     return fell - _unchanged(passed + base_passed, failed + base_failed)
 
@@ -67,9 +74,9 @@ def slip(lost: int, won: int, pairs: int) -> bool:
     return lost - won >= max(0.045 * pairs, 1.5 * sqrt(lost + won), 3)
 
 
-def weight(failed: int, runs: int) -> float:
+def weight(failed: int, runs: int, doubted: bool = False) -> float:
     """A case's claim on the error budget. The worse it screened, the sooner it can be confirmed."""
-    return 1 + 12 * (failed / runs) ** 3 if failed else 0
+    return max(1 + 12 * (failed / runs) ** 3 if failed else 0, _DOUBT_WEIGHT * doubted)
 
 
 def _chance(rate: float, passed: int, failed: int) -> float:

@@ -8,6 +8,7 @@ from gate.verdict.results import (
     CaseResult,
     Change,
     Cost,
+    Doubt,
     Example,
     Model,
     Result,
@@ -84,10 +85,17 @@ def results(text=texts):
         line=st.none() | st.integers(1, 99),
         failures=st.dictionaries(st.just("path"), _ints),
         why=maybe,
+        doubt=st.none() | st.builds(Doubt, step=text, chance=floats, base_chance=floats, rival=text),
         example=st.none() | example,
     )
     suite = st.builds(
-        Suite, runs=_ints, pass_hat_k=_few(floats), pairs=_ints, tokens=shift, blind_above=floats
+        Suite,
+        runs=_ints,
+        pass_hat_k=_few(floats),
+        pairs=_ints,
+        tokens=shift,
+        blind_above=floats,
+        blind_above_in_calls=floats,
     )
     return st.builds(
         Result,

@@ -2,7 +2,7 @@
 
 import threading
 
-from gate.proxy.upstream import TimeShare
+from gate.proxy.pace import TimeShare
 from tests.fakes.ollama import order_model
 from tests.fakes.project import ORDER_CASE, says
 

@@ -29,6 +29,10 @@ class Budget(CodeCheck):
     def concerns(self) -> Aspect:
         return "cost"
 
+    @property
+    def minds_extra_calls(self) -> bool:
+        return self.max_tool_calls is not None or self.max_steps is not None
+
     def examine(self, scope: Scope) -> Finding | None:
         trace, unseen = scope.trace, None
         calls, gap = len(scope.calls()), missed_calls(trace, None)

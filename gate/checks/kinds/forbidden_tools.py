@@ -32,6 +32,13 @@ class ForbiddenTools(CallCheck):
     def expectations(self) -> list[str]:
         return [f"does not call {' or '.join(self.names)}"] if self.names and not self.args else []
 
+    def named_arguments(self) -> list[str]:
+        return list(self.args or ())
+
+    @property
+    def minds_extra_calls(self) -> bool:
+        return True
+
     def examine(self, scope: Scope) -> Finding | None:
         calls = scope.calls(self.names, [call.name for call in scope.trace.tool_calls if not call.is_answer])
         return worst([*map(self._forbidden, calls), scope.unseen(self.names, banned=True)])

@@ -16,6 +16,10 @@ class NoToolCalls(CallCheck):
     def expectations(self) -> list[str]:
         return ["calls no tool"]
 
+    @property
+    def minds_extra_calls(self) -> bool:
+        return True
+
     def examine(self, scope: Scope) -> Finding | None:
         for call in scope.calls():
             reason = f"called {call_text(call.name, call.args)}, where no call was expected"

@@ -56,6 +56,13 @@ class ToolCalls(CallCheck):
     def expectations(self) -> list[str]:
         return [f"calls {call.name} {as_text(call.args or '')}".strip() for call in self.calls]
 
+    def named_arguments(self) -> list[str]:
+        return [key for call in self.calls for key in call.args]
+
+    @property
+    def minds_extra_calls(self) -> bool:
+        return self.closed
+
     def examine(self, scope: Scope) -> Finding | None:
         names = [want.name for want in self.calls]
         calls = [call for call in scope.calls(self.among, names) if not (self.ignore_errors and call.error)]

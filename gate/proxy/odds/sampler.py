@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import exp, log
+from math import ceil, exp, log
 from typing import Any, NamedTuple, Self
 
 _DEFAULTS = {"temperature": 0.8, "top_k": 40, "top_p": 0.9, "min_p": 0, "typical_p": 1}
@@ -22,7 +22,7 @@ _MOST_RIVALS = 1000
 class Token(NamedTuple):
     text: str
     logprob: float
-    # The likeliest others at its place, likeliest first.
+    # The likeliest others at its place, likeliest first, if the server was asked for them.
     rivals: tuple[tuple[str, float], ...]
 
 
@@ -72,8 +72,8 @@ class Sampler:
         if unlisted > 1e-9:
             each = min(min(logs[1:], default=0), log(unlisted))
             # Above a temperature of 1, many small ones outweigh a few large ones.
-            count = _MOST_RIVALS if self.temperature > 1 else round(unlisted / exp(max(each, -30))) + 1
-            logs += [each] * min(count, _MOST_RIVALS)
+            count = _MOST_RIVALS if self.temperature > 1 else ceil(unlisted / exp(max(each, -30)) - 1e-6)
+            logs += [each] * min(count, self.top_k if self.top_k > 0 else _MOST_RIVALS)
         order = sorted(range(len(logs)), key=lambda at: (-logs[at], -at))[
             : self.top_k if self.top_k > 0 else None
         ]

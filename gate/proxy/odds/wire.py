@@ -8,7 +8,9 @@ from gate.proxy.odds.sampler import Token
 from gate.trace.dialects.base import Body, joined, read_json_chunks
 from gate.trace.fields import objects
 
-WITH_ODDS = {"logprobs": True, "top_logprobs": 20}
+WITH_ODDS = {"logprobs": True}
+# For these, Ollama sorts its whole vocabulary at each token. That can take longer than the token itself.
+WITH_RIVALS = WITH_ODDS | {"top_logprobs": 20}
 
 
 def is_streamed(body: Body, native: bool) -> bool:
@@ -18,6 +20,11 @@ def is_streamed(body: Body, native: bool) -> bool:
 def as_stream(body: Body, native: bool) -> Body:
     usage = {} if native or body.get("stream") else {"stream_options": {"include_usage": True}}
     return {**body, "stream": True, **usage}
+
+
+def cut_after(body: Body, native: bool, count: int) -> Body:
+    options = {**(body.get("options") or {}), "num_predict": count}
+    return body | ({"options": options} if native else {"max_tokens": count})
 
 
 def tokens_in(data: bytes) -> list[Token]:
@@ -38,7 +45,7 @@ def _holders(chunks: list[Body]) -> list[Body]:
 
 def _token(entry: Body) -> Token:
     text, logprob = str(entry["token"]), float(entry["logprob"])
-    listed = [(str(each["token"]), float(each["logprob"])) for each in entry["top_logprobs"]]
+    listed = [(str(each["token"]), float(each["logprob"])) for each in entry.get("top_logprobs") or []]
     if (text, logprob) in listed:
         listed.remove((text, logprob))
     return Token(text, logprob, tuple(listed))

@@ -2,6 +2,7 @@ const PAGE = 200;
 const result = JSON.parse(byId("result").textContent);
 const words = JSON.parse(byId("words").textContent);
 const cases = result.cases.sort((a, b) => words.order.indexOf(a.status) - words.order.indexOf(b.status));
+const doubts = new Map(words.doubts);
 let chosen;
 let limit = PAGE;
 
@@ -71,7 +72,8 @@ async function showCase(item) {
   );
   const pending = el("p.quiet", "Unpacking the trials…");
   const title = el("h2", `${item.id} `, el(`span.${item.status}`, item.awaits_approval ? "awaiting approval" : item.status));
-  byId("case").replaceChildren(el("div", title, el("p.quiet", about), item.example && explanation(item.example), pending));
+  const doubt = doubts.has(item.id) && el("p", el("b", "Doubtful step: "), doubts.get(item.id));
+  byId("case").replaceChildren(el("div", title, el("p.quiet", about), doubt, item.example && explanation(item.example), pending));
   try {
     pending.replaceWith(trialsView(await trialsOf(item.id), item.example?.trial));
   } catch (error) {

@@ -1,0 +1,34 @@
+"""How sure the model was of the steps that passed. That chooses where to look, and is never evidence."""
+
+from collections.abc import Sequence
+from math import prod
+
+from gate.trace.traces import Choice
+from gate.verdict.results import Doubt
+
+# A chance of this or less is doubtful.
+DOUBTFUL = 0.88
+# Harmless edits move the odds of a doubtful step by a factor of 1.7 or so. This is twice that far.
+_CLEARLY = 3
+
+
+def path_odds(choices: Sequence[Choice] | None) -> float | None:
+    return None if choices is None else prod(choice.chance for choice in choices)
+
+
+def ratio(head: float | None, base: float | None) -> float:
+    """The head's odds as a share of the base's, or 1 if they are not clearly lower."""
+    if head is None or not base or head > DOUBTFUL * base or _CLEARLY * head * (1 - base) > base * (1 - head):
+        return 1
+    # In a few steps only, so that cases share their readings.
+    return max(1, round(25 * head / base)) / 25
+
+
+def weakest(head: Sequence[Choice] | None, base: Sequence[Choice] | None) -> Doubt | None:
+    """The step that lost most, given the likeliest passing run of each side. None if the head's was sure."""
+    if not head or prod(choice.chance for choice in head) > DOUBTFUL:
+        return None
+    before = {choice.step: choice.chance for choice in base or []}
+    worst = min(head, key=lambda choice: (choice.chance / before.get(choice.step, 1), choice.chance))
+    base_chance = None if base is None else before.get(worst.step, 1)
+    return Doubt(step=worst.step, chance=worst.chance, base_chance=base_chance, rival=worst.rival)
