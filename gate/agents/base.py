@@ -35,6 +35,11 @@ class Agent(ABC):
     def started(self) -> bool:
         return True
 
+    @property
+    def is_computing(self) -> bool:
+        """Whether its trials spend most of their time on a processor."""
+        return False
+
     async def start(self) -> None:  # noqa: B027 (not every kind has something to start)
         pass
 

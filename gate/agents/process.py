@@ -44,6 +44,10 @@ class ProcessAgent(Agent):
     def started(self) -> bool:
         return self._worker.started
 
+    @property
+    def is_computing(self) -> bool:
+        return self._worker.is_computing
+
     async def start(self) -> None:
         await self._endpoint.start()
         await self._worker.start()

@@ -7,7 +7,9 @@ import os
 import signal
 import socket
 import sys
+import time
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from gate.store.decoding import load_json
 # A short trial deadline should not rule out an agent whose libraries are slow to import.
 MIN_IMPORT_SECONDS = 60
 _STOP_SECONDS = 5
+_COMPUTING_SHARE, _FIRST_JOB_SECONDS = 0.5, 1.5
 
 
 class CannotStart(BadInput):
@@ -64,6 +67,16 @@ class Worker:
         self._process: asyncio.subprocess.Process | None = None
         self._leaving: asyncio.subprocess.Process | None = None
         self._log = b""
+        # Over the jobs so far: their time, and the processor's time in them.
+        self._took = self._computed = 0.0
+        self._first_job = inf
+
+    @property
+    def is_computing(self) -> bool:
+        """As against waiting for something. A first job is taken to be, while it finishes its imports."""
+        if self._took:
+            return self._computed > _COMPUTING_SHARE * self._took
+        return time.monotonic() - self._first_job < _FIRST_JOB_SECONDS
 
     @property
     def started(self) -> bool:
@@ -97,7 +110,11 @@ class Worker:
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:
         """How the job's process ended. `stop` ends it early."""
         self._writer.write(json.dumps(job).encode() + b"\n")
+        started = time.monotonic()
+        self._first_job = min(self._first_job, started)
         ended = await self._receive()
+        self._took += time.monotonic() - started
+        self._computed += ended.get("computed", 0)
         if "status" not in ended:
             await self.close()
             return {"status": -signal.SIGKILL, "answer": "", "log": "", "flooded": False}

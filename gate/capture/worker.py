@@ -166,6 +166,8 @@ class Worker:
             elif line.strip():
                 self.send(self.trial(job))
                 if self.imports.load():
+                    with contextlib.suppress(OSError):
+                        _sibling("certificates").read_ahead()
                     gc.freeze()
 
     def trial(self, job: dict[str, Any]) -> dict[str, Any]:
@@ -176,7 +178,7 @@ class Worker:
         os.close(answer_end)
         os.close(log_end)
         output = _Output(answer, log)
-        status = None
+        status, before = None, os.times()
         try:
             status = self.watch(pid, output)
         finally:
@@ -186,7 +188,9 @@ class Worker:
             if status is None:
                 os.waitpid(pid, 0)
             _sweep()
-        return {"status": status, **output.finish()}
+        after = os.times()
+        computed = after.children_user + after.children_system - before.children_user - before.children_system
+        return {"status": status, "computed": computed, **output.finish()}
 
     def watch(self, pid: int, output: _Output) -> int | None:
         """The child's exit status, or None if it has to be killed."""

@@ -96,6 +96,11 @@ class Backend:
         if is_own and self.catalog.declares(model, "head") and (not self.cache or self.cache.is_empty):
             self._preload = Preload(await self.upstream(), model)
 
+    @property
+    def unanswered(self) -> set[str]:
+        """The keys of the calls that a server has in hand."""
+        return set(self._flying)
+
     def is_saturated(self) -> bool:
         return bool(self._pool and self._pool.is_saturated)
 

@@ -43,7 +43,7 @@ Job = TypeVar("Job")
 ABANDONED = "abandoned_call"
 # Of those that a trial wrote, its trace names this many.
 _MOST_FILES = 20
-# A lane that ends fewer trials than this, in this time, is waiting and not computing.
+# A lane that ends fewer trials than this, in this time, may be waiting for something.
 _WAITING_TRIALS, _WAITING_SECONDS = 2, 0.15
 
 
@@ -210,9 +210,12 @@ class Lanes:
         async def widen(group: asyncio.TaskGroup) -> None:
             """More lanes than cores pay for their imports only where trials wait on something."""
             while len(self._lanes) < self._most:
-                before, waiting = ended, all(lane.agent.started for lane in self._lanes)
+                before, calls = ended, self._backend.unanswered
+                have_started = all(lane.agent.started for lane in self._lanes)
                 await asyncio.sleep(_WAITING_SECONDS)
-                if waiting and ended - before < _WAITING_TRIALS * len(self._lanes):
+                are_slow = have_started and ended - before < _WAITING_TRIALS * len(self._lanes)
+                compute = any(lane.agent.is_computing for lane in self._lanes)
+                if are_slow and (calls & self._backend.unanswered or not compute):
                     for _ in range(min(len(queue), self._most - len(self._lanes))):
                         group.create_task(work(await self.add()))
 

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.proxy.cache import Answer
+from gate.proxy.odds.choices import Interest
 from gate.proxy.odds.sampler import Sampler, Token
 from gate.proxy.odds.shortcuts import Shortcuts
 from gate.trace.dialects import DIALECTS
@@ -39,7 +40,9 @@ class Server:
 
     async def post(self, path, body, enough):
         if path == "/api/show":
-            return self.answer({"parameters": "top_p 1\nrepeat_penalty 1\ntemperature 1"})
+            return self.answer(
+                {"parameters": "top_p 1\nrepeat_penalty 1\ntemperature 1", "model_info": {"a": 1}}
+            )
         if body.get("_debug_render_only"):
             return self.answer({"_debug_info": {"rendered_template": "P"}})
         if path == "/api/generate":
@@ -91,7 +94,7 @@ def both_ways(real, lies=False, path=NATIVE, stream=False):
         dialect.prepare({"model": "m", "messages": [], "stream": stream}, seed + 1)[0] for seed in range(60)
     ]
     asked = [asyncio.run(bare.post(path, body, None)).body for body in bodies]
-    got = [asyncio.run(shortcuts.ask(path, body)).body for body in bodies]
+    got = [asyncio.run(shortcuts.ask(path, body, Interest(recurs=True))).body for body in bodies]
     assert not any(b"logprobs" in each for each in got)
     assert {len(each.strip().splitlines()) > 1 for each in got} == {stream}
     return [*map(dialect.read_reply, asked)], [*map(dialect.read_reply, got)], server.written / bare.written
@@ -119,6 +122,22 @@ def test_odds_that_prove_wrong_are_not_used_again():
     assert (got[:3] == asked[:3], got[3:] == asked[3:]) == (False, True)
 
 
+def test_trials_that_ask_together_wait_for_the_first_reply():
+    server = Server(chain({"Your": 1}))
+
+    async def post(*request):
+        await asyncio.sleep(0)
+        return await server.post(*request)
+
+    async def together():
+        shortcuts, body = Shortcuts(post, "0.24.0"), {"model": "m", "messages": [], "stream": False}
+        bodies = (DIALECTS[NATIVE].prepare(body, seed)[0] for seed in (1, 2, 3))
+        return await asyncio.gather(*(shortcuts.ask(NATIVE, each, Interest(True)) for each in bodies))
+
+    assert len({answer.body for answer in asyncio.run(together())}) == 1
+    assert server.written == 1 + len(TAIL)
+
+
 def drawn(sampler, logs, at, cut_first):
     """The exact chance, as either engine works it out."""
     ranked = sorted(enumerate(logs), key=lambda pair: -pair[1])[: sampler.top_k]
@@ -142,6 +161,7 @@ def test_the_chance_of_a_favourite_is_never_overstated(seed):
     stated = sampler.chance(Token("a", logs[0], tuple(("b", each) for each in logs[1:20])))
     exact = min(drawn(sampler, logs, 0, cut_first) for cut_first in (True, False))
     assert stated <= exact + 1e-4
+    assert sampler.chance(Token("a", logs[0], ())) <= exact + 1e-4
     assert exact < 0.9999 or stated > (0.99 if sampler.temperature <= 1 else 0.9)
 
 

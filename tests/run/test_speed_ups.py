@@ -1,8 +1,12 @@
 """What makes a run quick must not change what it finds."""
 
+import asyncio
 import threading
 
-from gate.proxy.pace import TimeShare
+import pytest
+
+from gate.proxy.pace import Parallelism, TimeShare
+from gate.run.order import CaseOrder
 from tests.fakes.ollama import order_model
 from tests.fakes.project import ORDER_CASE, says
 
@@ -54,3 +58,46 @@ def test_a_librarys_late_imports_are_kept_and_the_users_own_are_not(project):
     project.dataset(says("a"))
     answers = [trial["trace"]["answer"] for trial in project.run("--jobs", 1).trials]
     assert answers == ["ok []", "ok ['colorsys']", "ok ['colorsys']"]
+
+
+@pytest.mark.parametrize(("saturated", "expected"), [(True, "aaabbbcc"), (False, "aabbabcc")])
+def test_another_case_begins_only_while_the_server_has_room(saturated, expected):
+    order, begun = CaseOrder(lambda: saturated), []
+
+    async def trial(case):
+        async with order.turn(case):
+            begun.append(case)
+            await asyncio.sleep(0.01)
+
+    async def all_at_once():
+        await asyncio.gather(*map(trial, "aabbabcc"))
+
+    asyncio.run(all_at_once())
+    assert "".join(begun) == expected
+
+
+@pytest.mark.parametrize(
+    ("second", "found"), [((0, 2, 4), True), ((0, 3.1, 5), False), ((3, 4, 5), None), ((0, 4, 4), None)]
+)
+def test_streams_show_whether_a_server_writes_several_replies_at_once(second, found):
+    parallelism = Parallelism(None)
+    parallelism.streamed(0, 1, 3)
+    parallelism.streamed(*second)
+    assert parallelism.found is found
+
+
+def test_certificates_that_were_read_ahead_are_each_trials_own(project):
+    source = """
+        import certifi, ssl
+        def run(text):
+            import colorsys
+            made = [ssl.create_default_context(cafile=certifi.where()) for _ in range(3)]
+            is_whole = all(each.check_hostname and each.get_ca_certs() for each in made)
+            made[0].check_hostname = False
+            was_read_ahead = hasattr(ssl.create_default_context, "__wrapped__")
+            return f"ok {is_whole} {len(set(map(id, made)))} {was_read_ahead}"
+    """
+    project.write("agent.py", source)
+    project.dataset(says("a"))
+    answers = [trial["trace"]["answer"] for trial in project.run("--jobs", 1, "--python", "gate").trials]
+    assert answers == ["ok True 3 False", "ok True 3 True", "ok True 3 True"]

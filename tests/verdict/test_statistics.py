@@ -1,7 +1,8 @@
 import json
 import random
 from collections import defaultdict
-from math import comb, exp
+from itertools import product
+from math import comb, exp, inf
 from pathlib import Path
 
 import pytest
@@ -38,15 +39,23 @@ def test_evidence_against_a_head_that_is_no_worse_does_not_grow(pairs, loses, al
     assert mean_ratio(lambda lost, won: worse_than_base(lost, won, alternatives), pairs, loses) <= 1 + 1e-9
 
 
-@given(st.lists(st.integers(0, 3), min_size=1, max_size=30), st.booleans())
-def test_the_bars_together_spend_no_more_than_the_error_budget(failures, has_base):
-    ledger = Ledger({str(case): Rule() for case in range(len(failures))}, 3, 0.01, has_base)
-    for case, failed in enumerate(failures):
-        for trial in range(3):
-            ledger.record(Request(str(case), "head", trial + 1), "fail" if trial < failed else "pass")
-    ledger.update()
-    bars = [bar for case in ledger.rules for bar in ledger.bars(case)[2:4] if bar is not None]
-    assert sum(exp(-bar) for bar in [*bars, *[ledger.suite_bar] * has_base]) <= 0.01 + 1e-12
+ODDS = st.sampled_from([None, 0.3, 0.8, 1])
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), ODDS, ODDS), min_size=1, max_size=30), st.booleans())
+def test_the_lowest_bars_that_cases_ever_have_spend_no_more_than_the_error_budget(cases, has_base):
+    ledger, lowest = Ledger({str(case): Rule() for case in range(len(cases))}, 3, 0.01, has_base), {}
+    for side in ("head", "base")[: 1 + has_base]:
+        for case, (failed, head_odds, base_odds) in enumerate(cases):
+            for trial in range(3):
+                outcome = "fail" if trial < failed and side == "head" else "pass"
+                odds = head_odds if side == "head" else base_odds
+                ledger.record(Request(str(case), side, trial + 1), outcome, odds=odds)
+            ledger.update()
+            for each in ledger.rules.keys() - ledger.unscreened.keys():
+                for test, bar in enumerate(ledger.bars(each)[2:4]):
+                    lowest[each, test] = min(lowest.get((each, test), inf), inf if bar is None else bar)
+    assert sum(exp(-bar) for bar in [*lowest.values(), *[ledger.suite_bar] * has_base]) <= 0.01 + 1e-12
 
 
 def red_share(base, head, times=200, **options):
@@ -98,6 +107,28 @@ def test_the_stated_blind_spot_is_where_half_of_falls_are_caught():
     ledger.update()
     edge = blind_above(ledger)
     assert red_share([1], [edge - 0.05], 400) > 0.5 > red_share([1], [edge + 0.05], 400)
+
+
+def test_the_blind_spot_is_smaller_only_where_every_case_has_odds():
+    def edge(*odds):
+        ledger = Ledger({str(case): Rule() for case in range(len(odds))}, 3, 0.01, True)
+        for case, trial in product(range(len(odds)), (1, 2, 3)):
+            ledger.record(Request(str(case), "head", trial), "pass", odds=odds[case])
+        ledger.update()
+        return blind_above(ledger, in_call=True)
+
+    assert (edge(None), edge(1, None)) == (None, None)
+    above, below = (red_share([1], [edge(1) + by], 300, falls_in="calls") for by in (0.05, -0.05))
+    assert below > 0.5 > above
+
+
+def test_odds_find_a_mild_fall_in_a_call():
+    assert red_share([0.99], [0.75], falls_in="calls") > 0.8 > 0.4 > red_share([0.99], [0.75])
+
+
+def test_odds_that_cry_wolf_are_no_evidence(monkeypatch):
+    monkeypatch.setattr("benchmarks.simulation.told_odds", lambda *_: {"base": [1] * 5, "head": [0.2] * 5})
+    assert red_share([0.7] * 5, [0.7] * 5, 300, falls_in="calls") <= 0.01
 
 
 def test_intervals_match_published_values():

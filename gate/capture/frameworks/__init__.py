@@ -6,19 +6,23 @@ replace tools: those in `tool_names`, and any that arrive later if it `has_serve
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
+from types import FunctionType
 from typing import Any
 
 from .. import hooks
 from ..channel import Unusable
+from ..freshness import is_users
 
 # By the package that a class comes from.
 _ADAPTERS = {
     "langgraph": "langgraph",
+    "langchain": "langgraph",
     "langchain_core": "langgraph",
     "agents": "openai_agents",
     "pydantic_ai": "pydantic_ai",
@@ -54,6 +58,7 @@ class Adapted:
         """What an async function makes may be tied to the event loop, so each trial makes its own."""
         made, self._make = make(), None
         self._agent = await (made if inspect.isawaitable(made) else self._open.enter_async_context(made))
+        _census.cache_clear()
         if not _module(self._agent):
             raise Unusable("The agent's function takes no input, and returns no framework's agent.")
         return await answer if inspect.isawaitable(answer := self(input)) else answer
@@ -79,11 +84,25 @@ def tools() -> dict[str, Any]:
 
 
 def instances(*kinds: type) -> Iterator[Any]:
-    """Tools sit in nodes, closures, sub-agents and handoffs. Only the collector knows them all."""
+    """Of a framework's classes. Of functions, only the user's own."""
+    wanted = set(kinds)
+    return (each for kind, own in _census().items() if not wanted.isdisjoint(kind.__mro__) for each in own)
+
+
+@functools.cache
+def _census() -> dict[type, list[Any]]:
+    """Tools sit in nodes, closures, sub-agents and handoffs. Only the collector knows them all.
+
+    Asking it is slow in a fork, so trials use what the worker found.
+    """
     gc.unfreeze()
     objects = gc.get_objects()
-    wanted = {kind for kind in set(map(type, objects)) if not set(kinds).isdisjoint(kind.__mro__)}
-    return (each for each in objects if type(each) in wanted)
+    found: dict[type, list[Any]] = {kind: [] for kind in set(map(type, objects)) if _adapters(kind)}
+    for each in objects:
+        if type(each) in found:
+            found[type(each)].append(each)
+    functions = (each for each in objects if type(each) is FunctionType)
+    return {**found, FunctionType: [each for each in functions if is_users(each.__code__.co_filename)]}
 
 
 def text_of(input: Any, framework: str) -> str:
@@ -94,8 +113,13 @@ def text_of(input: Any, framework: str) -> str:
     return input
 
 
+def _adapters(kind: type) -> list[str]:
+    homes = tuple(f"{base.__module__}." for base in kind.__mro__)
+    return sorted(
+        {name for package, name in _ADAPTERS.items() if any(h.startswith(f"{package}.") for h in homes)}
+    )
+
+
 def _module(agent: Any) -> Any:
-    homes = [f"{kind.__module__}." for kind in type(agent).__mro__]
-    names = {name for package, name in _ADAPTERS.items() if any(h.startswith(f"{package}.") for h in homes)}
-    modules = (importlib.import_module(f"{__name__}.{name}") for name in sorted(names))
+    modules = (importlib.import_module(f"{__name__}.{name}") for name in _adapters(type(agent)))
     return next((module for module in modules if module.fits(agent)), None)

@@ -27,15 +27,21 @@ class Probes:
 
     def __init__(self, post: Post, version: str) -> None:
         self._post, self._version = post, version
-        self._parameters: dict[str, str | None] = {}
+        self._shown: dict[str, Body] = {}
+
+    async def runs_weights(self, model: str) -> bool:
+        """A server that only speaks Ollama's API, or passes calls on, is not expected to tell odds."""
+        return bool((await self._show(model)).get("model_info"))
 
     async def sampler(self, path: str, body: Body) -> Sampler | None:
-        if (model := str(body.get("model"))) not in self._parameters:
-            shown = await self._object("/api/show", {"model": model})
-            self._parameters[model] = str(shown.get("parameters", "")) if shown else None
-        if (parameters := self._parameters[model]) is None:
+        if not (shown := await self._show(str(body.get("model")))):
             return None
-        return Sampler.of(body, DIALECTS[path].native, parameters, self._version)
+        return Sampler.of(body, DIALECTS[path].native, str(shown.get("parameters", "")), self._version)
+
+    async def _show(self, model: str) -> Body:
+        if model not in self._shown:
+            self._shown[model] = await self._object("/api/show", {"model": model})
+        return self._shown[model]
 
     async def with_rivals(self, path: str, body: Body, count: int) -> list[Token]:
         """The first tokens of the reply to this seed once more."""

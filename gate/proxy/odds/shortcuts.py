@@ -106,14 +106,14 @@ class Shortcuts:
         self.notes: list[str] = []
 
     async def ask(self, path: str, body: Body, interest: Interest) -> Answer:
-        is_chat = path in ("/api/chat", "/v1/chat/completions")
+        model, is_chat = str(body.get("model")), path in ("/api/chat", "/v1/chat/completions")
         is_the_agents = body.get("logprobs") or body.get("top_logprobs")
-        if not is_chat or is_the_agents or str(body.get("model")) in self._ordinary:
+        if not is_chat or is_the_agents or model in self._ordinary:
             return await self._post(path, body, None)
         memory = self._recall(path, body) if interest.recurs else _Memory()
         async with memory.turn:
             # The others would only queue in the server, and be sent before anything is known.
-            if not (memory.was_asked or self._is_parallel()):
+            if not (memory.was_asked or self._is_parallel()) and await self._probes.runs_weights(model):
                 memory.was_asked = True
                 return await self._ask(path, body, interest, memory)
             for known in memory.replies:
