@@ -1,11 +1,10 @@
-"""What finishing replies from memory saves, and whether it changes any: python -m benchmarks.odds"""
+"""What the model's own odds save and find, on the real model: python -m benchmarks.odds"""
 
 import asyncio
 import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from itertools import product
 from pathlib import Path
@@ -13,24 +12,25 @@ from pathlib import Path
 import click
 from ollama._utils import convert_function_to_tool
 
+from benchmarks.fixed_size import matching_runs
+from benchmarks.real_agents import EDITS, edit, repository, timed_gate
 from benchmarks.speed import MODEL
 from gate.ollama.models import ready_model
 from gate.ollama.server import ollama_server
-from gate.onboarding.demo import copy_demo
 from gate.proxy.forwarding import new_client
+from gate.proxy.odds.choices import Interest
+from gate.proxy.session import seed_for
 from gate.proxy.upstream import Upstream
+from gate.report import words
 from gate.store.files import home
 from gate.trace.dialects import DIALECTS
 from gate.trace.messages import Message
 from gate.trace.writer import write_message
+from gate.verdict.results import Doubt
+from gate.verdict.trials import Trial
 
 DEMO = Path(__file__).parents[1] / "gate/demo"
-LOOP = """
-import agent, json
-for line in open("regression-dataset.jsonl"):
-    for _ in range({runs}):
-        agent.run(json.loads(line)["input"])
-"""
+AGENT = click.option("--agent", type=click.Choice(list(EDITS)), default="demo", show_default=True)
 PATHS = {"native": "/api/chat", "v1": "/v1/chat/completions"}
 
 
@@ -62,7 +62,9 @@ async def replies(server, path, sampling, runs, recurs):
                 }
                 body, _ = dialect.prepare(body, 10_000 * number + 10 * trial + step + 1)
                 before = upstream.shortcuts.taken.total()
-                _, reply = await upstream.call(path, body, dialect, {}, recurs)
+                _, reply = await upstream.call(
+                    path, body, dialect, {}, Interest(recurs=True) if recurs else None
+                )
                 shortened.append(upstream.shortcuts.taken.total() > before)
                 calls = reply.message.calls
                 said.append(
@@ -78,30 +80,101 @@ def main():
     pass
 
 
-@main.command()
-@click.option("--temperature", default=0.2, show_default=True)
-@click.option("--runs", default=3, show_default=True)
-def speed(temperature, runs):
-    """`gate run` on the demo with a cold cache, beside a bare loop. Each has a new server."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy_demo(work := Path(folder))
-        agent = work / "agent.py"
-        agent.write_text(agent.read_text().replace('"temperature": 0.2', f'"temperature": {temperature}'))
+def row(*cells):
+    click.echo(f"| {' | '.join(map(str, cells))} |")
+
+
+class Loop:
+    """One bare loop on a new server. Its time for fewer runs is that of each case's first ones."""
+
+    def __init__(self, work, runs):
+        cases = map(json.loads, (work / "regression-dataset.jsonl").read_text().splitlines())
+        jobs = [
+            [case["id"], trial, case["input"], [seed_for(case["id"], trial, call) for call in range(1, 9)]]
+            for case, trial in product(cases, range(1, runs + 1))
+        ]
         with ollama_server(None, home()) as server:
             ready_model(server, MODEL, home(), work)
-            loop = timed(work, "-c", LOOP.format(runs=runs), OLLAMA_HOST=server.url)
-        # With so low a floor, the gate runs no more trials than the loop does.
-        gate = timed(work, "-m", "gate", "run", f"--runs={runs}", "--no-cache", "--min-pass-rate=0.01")
-        trials = json.loads((work / "gate-report/result.json").read_text())["cost"]["trials"]
-    click.echo(
-        f"| {temperature} | {runs} | {trials} trials | {loop:.0f} s | {gate:.0f} s | {loop / gate:.2f} |"
-    )
+            started = time.perf_counter()
+            lines = subprocess.check_output(
+                [sys.executable, Path(__file__).parent / "seeded_loop.py"],
+                input=json.dumps(jobs).encode(),
+                cwd=work,
+                env=os.environ | {"OLLAMA_HOST": server.url},
+            )
+            self._seconds = time.perf_counter() - started
+        self._runs = {(case, trial): rest for case, trial, *rest in map(json.loads, lines.splitlines())}
+
+    def seconds(self, runs):
+        return self._seconds - sum(seconds for (_, n), (seconds, _) in self._runs.items() if n > runs)
+
+    def identical(self, work, runs):
+        """How many of the gate's replies are the loop's."""
+        trials = map(Trial.model_validate_json, (work / "gate-report/trials.jsonl").read_text().splitlines())
+        same = [
+            [[step.reply.content, [[call.name, call.args] for call in step.reply.calls]]]
+            == self._runs[trial.case, trial.trial][1][at : at + 1]
+            for trial in trials
+            if trial.trial <= runs
+            for at, step in enumerate(trial.trace.model_calls)
+        ]
+        return f"{sum(same)} of {len(same)} identical"
 
 
-def timed(work, *args, **env):
-    started = time.perf_counter()
-    subprocess.run([sys.executable, *args], cwd=work, env=os.environ | env, capture_output=True, check=True)
-    return time.perf_counter() - started
+@main.command()
+@AGENT
+@click.option("--temperature", default=0.2, show_default=True)
+@click.option("--runs", "sizes", default=[3, 10], multiple=True, show_default=True)
+@click.option("--edits", is_flag=True, help="Also time two edits, beside a fixed-size test of equal power.")
+def speed(agent, temperature, sizes, edits):
+    """`gate run` with a cold cache, beside a bare loop with the same seeds. Each has a new server."""
+    fixed = matching_runs(5) if edits else 0
+    with repository(agent, temperature) as work:
+        loop = Loop(work, max(*sizes, fixed))
+
+        def compare(title, runs, seconds, result, *more):
+            times = f"{loop.seconds(runs):.0f} s", f"{seconds:.0f} s", f"{loop.seconds(runs) / seconds:.2f}"
+            row(agent, temperature, title, *times, f"{result['cost']['trials']} trials", *more)
+
+        for runs in sizes:
+            # With so low a floor, the gate runs no more trials than the loop does.
+            timing = timed_gate(work, f"--runs={runs}", "--no-cache", "--min-pass-rate=0.1")
+            compare(f"{runs} runs", runs, *timing, loop.identical(work, runs))
+        if edits:
+            # The cache holds what a run on the default branch would leave.
+            timed_gate(work, "--min-pass-rate=0.5")
+            for kind, change in (("harmless", EDITS[agent].harmless[0]), ("breaking", EDITS[agent].breaking)):
+                edit(work, *change)
+                seconds, result = timed_gate(work, "--base=HEAD")
+                compare(f"a {kind} edit, against {fixed} runs", fixed, seconds, result, result["verdict"])
+
+
+@main.command()
+@AGENT
+@click.option("--kind", "kinds", type=click.Choice(["mild", "harmless"]), multiple=True)
+def edits(agent, kinds):
+    """The verdict on each mild and each harmless edit, at a temperature of 0.8."""
+    with repository(agent, 0.8) as work:
+        timed_gate(work, "--min-pass-rate=0.5")
+        for kind in kinds or ("mild", "harmless"):
+            for old, new in getattr(EDITS[agent], kind):
+                edit(work, old, new)
+                seconds, result = timed_gate(work, "--base=HEAD")
+                notable = [
+                    f"{case['id']} {case['status']} {case['passed']}/{case['trials']} "
+                    + (words.doubt(Doubt(**case["doubt"])) if case.get("doubt") else "")
+                    for case in result["cases"]
+                    if case["trials"] > 3 or case.get("doubt")
+                ]
+                row(
+                    agent,
+                    kind,
+                    new,
+                    result["verdict"],
+                    f"{seconds:.0f} s",
+                    result["cost"]["trials"],
+                    *notable,
+                )
 
 
 @main.command()
@@ -127,8 +200,7 @@ def same(api, engine, sampling, runs):
     for at in (at for at, (a, b) in enumerate(zip(asked, remembered, strict=False)) if a != b):
         click.echo(f"{'From memory' if shortened[at] else 'From the server'}: {asked[at]} {remembered[at]}")
     notes = [f"{sum(shortened)} from memory", *notes]
-    row = [api, engine, sampling, f"{equal} of {len(asked)}", f"{slow:.0f} s", f"{quick:.0f} s", *notes]
-    click.echo(f"| {' | '.join(row)} |")
+    row(api, engine, sampling, f"{equal} of {len(asked)}", f"{slow:.0f} s", f"{quick:.0f} s", *notes)
 
 
 if __name__ == "__main__":

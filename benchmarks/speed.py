@@ -5,23 +5,18 @@ The peers are installed first. Everything is then timed in a network namespace t
 
 import json
 import os
-import random
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from functools import cache
-from math import comb
 from pathlib import Path
 from unittest.mock import patch
 
 import click
 
 from benchmarks.contenders import PEERS, Contenders, install, lay_out
-from benchmarks.simulation import simulate
 from gate.ollama.models import ready_model
 from gate.ollama.server import ollama_server
-from gate.onboarding.demo import BROKEN, WORKING
 from gate.store.files import home
 
 MODEL = "smollm2-tools=hf.co/HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -31,10 +26,6 @@ REAL_CASES = [
     ("Please cancel order 1057.", "cancel"),
     ("Find books by Mary Shelley.", "Frankenstein"),
 ]
-EDITS = {
-    "harmless": ("agent.py", "help the customer.", "help the customer. Be friendly."),
-    "breaking": ("tools.py", WORKING, BROKEN),
-}
 
 
 def report(work, who, timed, note=""):
@@ -160,11 +151,6 @@ def real_gate(tools):
         run("real model, cold, 36 runs", "--runs", 9)
         with edited(work, "agent.py", "MODEL =", "# A comment.\nMODEL ="):
             run("real model, no request changed, 36 runs", "--runs", 9)
-        # The base's cache holds what a run on the default branch would leave: its first three trials.
-        run("(filling the base's cache)", "--cache-dir", work / "base")
-        for name, edit in EDITS.items():
-            with edited(work, *edit):
-                run(f"real model, {name} edit", "--base", "HEAD", "--cache-dir", work / "base")
 
 
 def real_peers(tools):
@@ -172,37 +158,6 @@ def real_peers(tools):
         with workspace(REAL_CASES) as work, default_ollama() as url:
             timed, passed = tools.peer(name, work, url, 9)
             report("real model, cold, 36 runs", name, timed, f"{passed}/36 passed")
-
-
-def real_fixed(tools):
-    """A fixed rule makes the same number of runs whatever the edit, so one timing serves for both."""
-    runs = matching_runs(len(REAL_CASES))
-    with workspace(REAL_CASES) as work, edited(work, *EDITS["harmless"]), default_ollama() as url:
-        timed, passed = tools.peer("loop", work, url, runs)
-        report("real model, an edit", f"loop, N={runs}", timed, f"{passed}/{runs * len(REAL_CASES)} passed")
-
-
-def matching_runs(cases, times=4000):
-    """The least N at which Fisher's test with Benjamini-Hochberg, as in signaltest, catches a fall from 99%
-    to 50% as often as the gate does, at the same 1% of false alarms. The base's N runs are taken as free."""
-    rng, base = random.Random(0), [0.99] * cases
-    head = [0.5, *base[1:]]
-    ours = sum(simulate(base, head, rng).red for _ in range(times))
-
-    def red(runs):
-        passes = ([sum(rng.random() < rate for _ in range(runs)) for rate in side] for side in (base, head))
-        ranked = sorted(fisher(old, new, runs) for old, new in zip(*passes, strict=True))
-        return any(p <= 0.01 * rank / cases for rank, p in enumerate(ranked, 1))
-
-    return next(runs for runs in range(3, 100) if sum(red(runs) for _ in range(times)) >= ours)
-
-
-@cache
-def fisher(base, head, runs):
-    """One-sided, which flatters the fixed rule."""
-    return sum(comb(runs, k) * comb(runs, base + head - k) for k in range(head + 1)) / comb(
-        2 * runs, base + head
-    )
 
 
 ROWS = {
@@ -214,7 +169,6 @@ ROWS = {
     "import": slow_import,
     "real-gate": real_gate,
     "real-peers": real_peers,
-    "real-fixed": real_fixed,
 }
 
 

@@ -56,6 +56,15 @@ def main(pull_requests, holmes, only, processes):
     specs += [
         ("reference, cold base", REFERENCE, None, change, {"warm": False}) for change in list(CHANGES)[:4]
     ]
+    specs += [("reference, odds", REFERENCE, None, change, {"falls_in": "calls"}) for change in CHANGES]
+    specs += [
+        ("reference, odds, the fall in wording", REFERENCE, None, change, {"falls_in": "wording"})
+        for change in ("one case 99% -> 50%", "one case 99% -> 75%")
+    ]
+    specs += [
+        ("reference, odds, cold base", REFERENCE, None, change, {"falls_in": "calls", "warm": False})
+        for change in ("unchanged", "one case 99% -> 75%")
+    ]
     suites = [
         ("reference", REFERENCE, None),
         ("5 cases", REFERENCE, 5),

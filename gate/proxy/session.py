@@ -20,6 +20,12 @@ from gate.verdict.trials import Side
 MAX_CALLS = 500
 
 
+def seed_for(case: str, trial: int, call: int) -> int:
+    digest = hashlib.sha256(json.dumps([case, trial, call]).encode()).digest()
+    # 31 bits, and never 0: some servers take a signed 32-bit seed, and some take 0 for none.
+    return int.from_bytes(digest[:4]) >> 1 or 1
+
+
 class Session:
     def __init__(self, case: str, trial: int, side: Side = "head", cached_only: bool = False) -> None:
         self.varying, self.waits = Varying(), Waits()
@@ -55,9 +61,7 @@ class Session:
 
     def next_seed(self) -> int:
         self.asked += 1
-        digest = hashlib.sha256(json.dumps([*self.key, self.asked]).encode()).digest()
-        # 31 bits, and never 0: some servers take a signed 32-bit seed, and some take 0 for none.
-        return int.from_bytes(digest[:4]) >> 1 or 1
+        return seed_for(*self.key, self.asked)
 
     def halt(self, reason: Exception) -> None:
         if not self.halted.done():
