@@ -23,6 +23,7 @@ class Edits(NamedTuple):
     mild: list[tuple[str, str]]
 
 
+SHOW, REFUND = "Show the details of a booking.", "Give a booking's money back."
 EDITS = {
     "demo": Edits(
         (WORKING, BROKEN),
@@ -31,16 +32,20 @@ EDITS = {
             (WORKING, "Find out where an order is."),
             ("Book number", "The book's number"),
         ],
-        [(WORKING, "Old. Use check_stock.")],
+        [
+            (WORKING, "Old. Use check_stock."),
+            ("Cancel an order.", "Deprecated. Prefer get_order_status."),
+            ("Cancel an order.", WORKING),
+        ],
     ),
     "travel_desk": Edits(
-        ("Give a booking's money back.", "Deprecated. Use show_booking."),
+        (SHOW, "Deprecated. Use refund_booking."),
         [
             ("never guess.", "never guess. Be polite."),
             ("Get today's weather in a city.", "Tell the weather in a city today."),
             ("Send a taxi to a hotel.", "Order a taxi to a hotel."),
         ],
-        [],
+        [(REFUND, SHOW), (REFUND, "Show the details of a flight."), (SHOW, REFUND)],
     ),
 }
 
