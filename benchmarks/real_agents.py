@@ -42,10 +42,10 @@ EDITS = {
         (SHOW, "Deprecated. Use refund_booking."),
         [
             ("never guess.", "never guess. Be polite."),
-            ("Get today's weather in a city.", "Tell the weather in a city today."),
+            (SHOW, "Show a booking's details."),
             ("Send a taxi to a hotel.", "Order a taxi to a hotel."),
         ],
-        [(REFUND, SHOW), (REFUND, "Show the details of a flight."), (SHOW, REFUND)],
+        [(REFUND, SHOW), (REFUND, "Show the details of a flight."), (REFUND, "Show the details of a hotel.")],
     ),
 }
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 from gate.capture.shapes import as_messages, questions, words
@@ -64,6 +65,11 @@ class Dialogue:
     def more(self) -> bool:
         return len(self.said) < len(self._inputs)
 
+    @property
+    def is_leading_up(self) -> bool:
+        """The turn in hand is only history for the case's input."""
+        return self.more and not self.case.turns
+
     def say(self) -> Any:
         """Begins the next turn, and gives what the agent is to be called with."""
         input = self._inputs[len(self.said)]
@@ -91,7 +97,7 @@ class Dialogue:
 
     def so_far(self, prompt: Prompt) -> Trace:
         """As if the trial were stopped before it sends this prompt, which holds its last tools' results."""
-        unsent = ModelCall(prompt=prompt)
+        unsent = ModelCall(prompt=copy(self.session.prompts).shorten(prompt))
         trace = self.trace(STOPPED, "", [unsent])
         return trace.model_copy(update={"steps": [step for step in trace.steps if step is not unsent]})
 

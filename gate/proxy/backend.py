@@ -172,7 +172,7 @@ class Backend:
         # Where times are checked, each has to be measured.
         recurs = self._settings.runs > 1 and not (varied or self._timed)
         has_odds = digest and not repeatable and (recurs or dialect.offered(body))
-        odds = session.interest._replace(recurs=recurs) if has_odds else None
+        odds = session.interest._replace(recurs=recurs) if has_odds and session.interest else None
 
         async def fetch() -> Served:
             if session.cached_only:

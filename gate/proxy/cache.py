@@ -31,7 +31,7 @@ class Answer:
     # It had the server to itself, so its time is exact and not a share.
     alone: bool = True
     # As for a trace's `ModelCall`.
-    doubts: list[dict[str, Any]] | None = None
+    choices: list[dict[str, Any]] | None = None
 
 
 def cache_key(server: Server, digest: str, trial: object, path: str, body: dict[str, Any]) -> str:

@@ -83,7 +83,7 @@ class Proxy(Listener):
             "digest": served.digest,
             "seed": served.seed,
             "cached": served.cached,
-            "doubts": served.answer.doubts,
+            "choices": served.answer.choices,
         }
         about |= {"start": round(start, 4), "seconds": round(served.answer.seconds, 4)}
         reply = served.reply or read_answer(served.answer, dialect)

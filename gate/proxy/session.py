@@ -45,7 +45,7 @@ class Session:
         # A route that the agent used, and whose replies the gate cannot read.
         self.unread: str | None = None
         self.needs_vision = False
-        self.interest = Interest()
+        self.interest: Interest | None = Interest()
         # Is shown each prompt that the cache cannot answer, and may raise an error to stop the trial.
         self.before_paying: Callable[[Prompt], None] | None = None
         # The hosts of model calls that went around the proxy, and how the latest call failed if one did.

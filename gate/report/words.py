@@ -155,7 +155,7 @@ def figures(result: Result) -> list[str]:
         sentences.append(
             "This run would probably have missed one case that fell from 100% "
             f"but stayed above {number(suite.blind_above, '.0%')}"
-            + f", or above {number(in_calls, '.0%')} for a fall in a tool call"
+            + f", or above {number(in_calls, '.0%')} if it chose the wrong tool"
             * (in_calls > suite.blind_above)
             + "."
         )

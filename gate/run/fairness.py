@@ -53,7 +53,7 @@ class FairTrials:
                 self._backlog = 0
                 await asyncio.sleep(pause)
             start = time.monotonic()
-            replayed = await lane.replay(case, request, terms)
+            replayed = await lane.replay(case, request, replace(terms, hurried=not crowded))
             if crowded and _gave_up(replayed.trace):
                 self._backlog += time.monotonic() - start
             return replayed

@@ -70,6 +70,8 @@ class Terms:
     retimed: bool = False
     # If it says so of the run so far, the trial is stopped.
     has_failed: Callable[[Trace], bool] | None = None
+    # The agent's client has little patience, so no reply is held back to study its odds.
+    hurried: bool = False
 
 
 @dataclass
@@ -93,11 +95,12 @@ class Lane:
         listed = [*case.fakes, *self._settings.fakes]
         self.agent.check_fakes({*terms.also_faked, *(fake.tool for fake in listed)})
         session = Session(case.id, request.trial, request.side, request.if_free)
-        session.retimed, session.interest = terms.retimed, _interest(case)
+        session.retimed, session.interest = terms.retimed, None if terms.hurried else _interest(case)
         self._begin(session)
         env = {"GATE_CASE_ID": case.id, "GATE_TRIAL": str(request.trial)}
         dialogue = Dialogue(case, session, self._settings.conversation or self.agent.style(case))
-        if terms.has_failed:
+        # A service cannot be stopped, and its retries would enter the next trial.
+        if terms.has_failed and not self._settings.agent_url:
             session.before_paying = partial(_stop_if, terms.has_failed, dialogue)
         ending = await self.agent.ask(dialogue, fakes := Fakes(listed), env)
         tools = [*session.offered, *(Tool(name=name) for name in dialogue.watched.marked)]
@@ -166,7 +169,11 @@ def _interest(case: Case) -> Interest:
 
 
 def _stop_if(has_failed: Callable[[Trace], bool], dialogue: Dialogue, prompt: Prompt) -> None:
-    if dialogue.session.calls and has_failed(so_far := dialogue.so_far(prompt)):
+    if (
+        dialogue.session.calls
+        and not dialogue.is_leading_up
+        and has_failed(so_far := dialogue.so_far(prompt))
+    ):
         raise _Failed(so_far)
 
 

@@ -15,10 +15,12 @@ from gate.dataset.settings import Settings
 from gate.report.rescored import Row
 from gate.scoring.bans import KnownTools, dead_bans
 from gate.scoring.code import CodeChecks
+from gate.scoring.early import was_stopped_too_soon
 from gate.scoring.labels import Labels
 from gate.scoring.scorer import Scorer, with_rulings
 from gate.scoring.stored import StoredRun
 from gate.verdict.decide import Decision, decide
+from gate.verdict.doubts import path_odds
 from gate.verdict.ledger import Ledger
 from gate.verdict.results import RED, CaseResult, Result, verdict_of
 from gate.verdict.trials import Request, Trial
@@ -117,8 +119,10 @@ async def _score(
                 if waits:
                     new = with_rulings(request, new, _kept_rulings(case, cases[old.case], old))
                 new = _as_far_as_known(request, case, cases[old.case], old, new)
+                if was_stopped_too_soon(new, scorer.labels):
+                    continue
                 tools[old.side].add(case.id, old.trace)
-                ledger.record(request, new.outcome, new.critical)
+                ledger.record(request, new.outcome, new.critical, odds=path_odds(old.trace.choices))
                 if old.side == "head":
                     rows[case.id].add(old, new)
     # The base has no more trials to give.

@@ -17,7 +17,7 @@ from gate.run.plan import Plan
 from gate.run.progress import Progress
 from gate.run.sides import AgentSetup, set_up_base
 from gate.run.tally import Tally
-from gate.scoring.early import EarlyStops
+from gate.scoring.early import EarlyStops, was_stopped_too_soon
 from gate.scoring.scorer import Scored, Scorer
 from gate.scoring.stored import StoredRun
 from gate.store.git import NoRevision
@@ -58,10 +58,15 @@ class Runner:
         self._fingerprints: dict[Request, str | None] = {}
         self._repeatable: set[Request] = set()
         self._fair, self._order = FairTrials(), CaseOrder(self.backend.is_saturated)
-        self._stops = EarlyStops(settings.runs, self.plan.policy.labels)
+        self._stops = EarlyStops(settings.runs, self.scorer.labels)
         # Trials that showed only side calls, until it is known whether the agent's own pass the proxy.
         self._doubted: list[tuple[Request, Trace]] = []
         self._proxy_saw_tools = False
+        if self.baseline:
+            # Told at the start, so that nothing counts on pairs that cannot be had.
+            for id in self._cases:
+                last = max(self.baseline.last_trials.get(id, 0), settings.runs)
+                self.ledger.record(Request(id, "base", last + 1), None)
 
     async def run(self, requests: list[Request]) -> None:
         head, base = ([request for request in requests if request.side == side] for side in ("head", "base"))
@@ -95,7 +100,8 @@ class Runner:
             await self._lanes["base"].each(requests, self._trial)
             # A base that only ever crashes would make any head look good. Where the head has no failure,
             # that hides nothing, and the change may be what fixes the crash.
-            if self._base_crash and not self._base_runs and self.ledger.suspects:
+            head_failed = any(self.ledger.tables[id].counts.failed for id in self.ledger.suspects)
+            if self._base_crash and not self._base_runs and head_failed:
                 raise BadInput(self._base_crash)
         except (BadInput, NoModel, NoRevision) as error:
             self.ledger.lose_base()
@@ -170,7 +176,7 @@ class Runner:
     async def _recall(self, baseline: StoredRun, request: Request) -> None:
         """Scored again, so that both sides meet the same judge and the same labels."""
         trial = baseline.trial(self._cases[request.case], request.trial)
-        if trial is None or trial.outcome == "unscored":
+        if trial is None or trial.outcome == "unscored" or was_stopped_too_soon(trial, self.scorer.labels):
             self.ledger.record(request._replace(if_free=False), None)
         else:
             self.progress.expect(1)
@@ -192,5 +198,5 @@ class Runner:
             same_as = self._fingerprints.get(request) if request in self._repeatable else None
             self.tally.add(request, trial, request in self._fingerprints, same_as)
             self._stops.learn(trial)
-            fingerprint, odds = self._fingerprints.pop(request, None), path_odds(trial.trace.doubts)
+            fingerprint, odds = self._fingerprints.pop(request, None), path_odds(trial.trace.choices)
             self.ledger.record(request, trial.outcome, trial.critical, fingerprint, odds)

@@ -11,13 +11,12 @@ from gate.ollama.address import without_logins
 from gate.run.plan import Plan
 from gate.run.tally import Kept, Tally
 from gate.text import call_text
-from gate.trace.traces import Choice
 from gate.verdict.cause import changes
 from gate.verdict.decide import decide
-from gate.verdict.doubts import path_odds, weakest
+from gate.verdict.doubts import DOUBTFUL, weakest
 from gate.verdict.ledger import Ledger
 from gate.verdict.rates import interval, pass_hat
-from gate.verdict.results import RED, CaseResult, Example, Shift, Suite
+from gate.verdict.results import RED, CaseResult, Doubt, Example, Shift, Suite
 from gate.verdict.sensitivity import blind_above
 from gate.verdict.trials import Trial
 
@@ -61,7 +60,7 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
                 base_interval=interval(base_passed, base_trials),
                 failures=tally.failures.get(id, {}),
                 why=why,
-                doubt=weakest(*(_surest(tally.kept[id, side]) for side in ("head", "base"))),
+                doubt=_doubt(tally, id),
                 line=lines.get(id),
                 awaits_approval=status in RED and id in plan.amended and not ledger.rules[id].waived,
                 example=_example(
@@ -72,10 +71,19 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
     return results
 
 
-def _surest(kept: Mapping[int, Kept]) -> list[Choice] | None:
-    """The doubts of the likeliest run that passed."""
-    known = (each.doubts for each in kept.values() if each.outcome == "pass" and each.doubts is not None)
-    return max(known, key=lambda doubts: path_odds(doubts) or 0, default=None)
+def _doubt(tally: Tally, case: str) -> Doubt | None:
+    """From the likeliest run that passed, on each side."""
+    head, base = (
+        max(
+            (each for each in tally.kept[case, side].values() if each.outcome == "pass" and each.odds),
+            key=lambda each: each.odds or 0,
+            default=None,
+        )
+        for side in ("head", "base")
+    )
+    if not (head and head.odds and head.odds <= DOUBTFUL):
+        return None
+    return weakest(*((kept and tally.read(kept).trace.choices) or [] for kept in (head, base)))
 
 
 def _observed(outcomes: Mapping[int, bool], kept: Mapping[int, Kept]) -> tuple[int, int]:

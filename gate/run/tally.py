@@ -8,7 +8,8 @@ from gate.checks.findings import Aspect, Outcome
 from gate.console import secrets
 from gate.scoring.bans import KnownTools
 from gate.scoring.stored import TrialLog
-from gate.trace.traces import Choice, ModelCall
+from gate.trace.traces import ModelCall
+from gate.verdict.doubts import path_odds
 from gate.verdict.results import Cost
 from gate.verdict.trials import Request, Side, Trial
 
@@ -24,7 +25,8 @@ class Kept(NamedTuple):
     critical: bool
     # Equal for trials that could not have differed.
     same_as: str | None
-    doubts: list[Choice] | None
+    # The chance of its steps, by the model's own odds.
+    odds: float | None
 
 
 class Tally:
@@ -56,7 +58,7 @@ class Tally:
             chosen,
             bool(trial.critical),
             same_as,
-            stored.trace.doubts,
+            path_odds(trace.choices),
         )
         self.kept[trial.case, trial.side][trial.trial] = kept
         self.tools[trial.side].add(trial.case, trace)

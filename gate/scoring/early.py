@@ -1,21 +1,24 @@
 """Tells when a confirming trial has failed whatever it does next, so that it need not run to its end."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
 from gate.checks.base import CodeCheck
 from gate.dataset.cases import Case
-from gate.dataset.labels import Label
 from gate.scoring.code import examine, tasks_for
+from gate.scoring.labels import Labels
 from gate.trace.traces import Trace
 from gate.verdict.trials import Request, Side, Trial
 
 
+def was_stopped_too_soon(trial: Trial, labels: Labels) -> bool:
+    """For a stored trial. By today's checks and labels, its whole run might have passed."""
+    return trial.trace.was_stopped and (trial.outcome != "fail" or labels.may_pass(trial.case))
+
+
 class EarlyStops:
-    def __init__(self, runs: int, labels: Iterable[Label]) -> None:
-        self._runs = runs
-        # A person may have passed a whole run that the checks fail.
-        self._overruled = {label.case for label in labels if label.verdict == "pass"}
+    def __init__(self, runs: int, labels: Labels) -> None:
+        self._runs, self._labels = runs, labels
         self._with_example: set[tuple[str, Side]] = set()
         # Only the end of a run shows that a call to one of these was its answer.
         self._answer_tools: set[str] = set()
@@ -30,7 +33,7 @@ class EarlyStops:
         is_needed_whole = (
             request.trial <= self._runs
             or (case.id, request.side) not in self._with_example
-            or not self._overruled.isdisjoint((case.id, None))
+            or self._labels.may_pass(case.id)
             or case.timed
             or any(check.critical for check in case.all_checks)
         )

@@ -15,6 +15,11 @@ class Labels:
     def __init__(self, labels: Iterable[Label] = ()) -> None:
         # A later line replaces an earlier one.
         self._by_trace = {(label.trace, label.case): label for label in labels}
+        self._passed = {label.case for label in self._by_trace.values() if label.verdict == "pass"}
+
+    def may_pass(self, case: str) -> bool:
+        """Whether a person has passed some run that may be of this case."""
+        return not self._passed.isdisjoint((case, None))
 
     def find(self, case: str | None, trace: Trace) -> Label | None:
         if not self._by_trace or (trace.error and trace.error.blameless):

@@ -99,6 +99,7 @@ class StoredRun:
         self.log = TrialLog(folder, "rb")
         self._meanings = {entry.meaning for entry in self.dataset.entries.values()}
         self._positions = {(trial.case, trial.trial): at for at, trial in self.log if trial.side == "head"}
+        self.last_trials = dict(sorted(self._positions))
 
     def trial(self, case: Case, number: int) -> Trial | None:
         position = self._positions.get((case.id, number))

@@ -16,6 +16,12 @@ class PromptLog:
         self._kept: dict[str, list[tuple[Message, int]]] = {}
         self._count = 0
 
+    def __copy__(self) -> "PromptLog":
+        twin = PromptLog()
+        twin._before, twin._count = self._before, self._count
+        twin._kept = {text: list(kept) for text, kept in self._kept.items()}
+        return twin
+
     def shorten(self, prompt: Prompt) -> Prompt:
         """A whole prompt, without what earlier ones had."""
         before, self._before = self._before, prompt

@@ -34,12 +34,12 @@ class Prompt(Record):
 
 
 class Choice(Record):
-    """A step that the model took, and might not have."""
+    """A step that the model took, with its chance by the model's own odds."""
 
     step: str
     chance: float
-    # The likeliest step in its place.
-    rival: str
+    # The likeliest step in its place, if it was not sure.
+    rival: str | None = None
 
 
 class ModelCall(Record):
@@ -57,8 +57,8 @@ class ModelCall(Record):
     seconds: float | None = None
     seed: int | None = None
     cached: bool = False
-    # From the model's own odds. Empty if it was sure of its step, and None where that is not known.
-    doubts: list[Choice] | None = None
+    # None where the model's odds are not known.
+    choices: list[Choice] | None = None
 
 
 class ToolCall(Record):
@@ -196,14 +196,18 @@ class Trace(Answered):
         return [step for step in self.steps if isinstance(step, ModelCall)]
 
     @property
-    def doubts(self) -> list[Choice] | None:
+    def was_stopped(self) -> bool:
+        return self.error == STOPPED
+
+    @property
+    def choices(self) -> list[Choice] | None:
         """None unless the odds of every tool call are known."""
         calls = [
-            call for call in self.model_calls if call.doubts is not None or (call.reply and call.reply.calls)
+            call for call in self.model_calls if call.choices is not None or (call.reply and call.reply.calls)
         ]
-        if not calls or any(call.doubts is None for call in calls):
+        if not calls or any(call.choices is None for call in calls):
             return None
-        return [choice for call in calls for choice in call.doubts or []]
+        return [choice for call in calls for choice in call.choices or []]
 
     @property
     def tokens(self) -> int | None:

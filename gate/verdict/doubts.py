@@ -24,11 +24,11 @@ def ratio(head: float | None, base: float | None) -> float:
     return max(1, round(25 * head / base)) / 25
 
 
-def weakest(head: Sequence[Choice] | None, base: Sequence[Choice] | None) -> Doubt | None:
-    """The step that lost most, given the likeliest passing run of each side. None if the head's was sure."""
-    if not head or prod(choice.chance for choice in head) > DOUBTFUL:
-        return None
-    before = {choice.step: choice.chance for choice in base or []}
-    worst = min(head, key=lambda choice: (choice.chance / before.get(choice.step, 1), choice.chance))
-    base_chance = None if base is None else before.get(worst.step, 1)
-    return Doubt(step=worst.step, chance=worst.chance, base_chance=base_chance, rival=worst.rival)
+def weakest(head: Sequence[Choice], base: Sequence[Choice]) -> Doubt:
+    """Of a doubtful run's steps, the one that lost most."""
+    before = {choice.step: choice.chance for choice in base}
+    doubtful = (choice for choice in head if choice.chance < 1)
+    worst = min(doubtful, key=lambda choice: (choice.chance / before.get(choice.step, 1), choice.chance))
+    return Doubt(
+        step=worst.step, chance=worst.chance, base_chance=before.get(worst.step), rival=worst.rival or ""
+    )

@@ -89,7 +89,7 @@ class Doubt(Record):
 
     step: str
     chance: float
-    # None where the base's odds are not known.
+    # None where the base did not take that step, or its odds are not known.
     base_chance: float | None = None
     rival: str
 
@@ -134,7 +134,7 @@ class Suite(Record):
     seconds: Shift | None = None
     # A reliable case that fell to a rate above this would probably have gone unnoticed.
     blind_above: float | None = None
-    # The same for a fall in a tool call, where the model's odds show those for every case.
+    # The same for a fall in the choice of a tool, where the model's odds show those for every case.
     blind_above_in_calls: float | None = None
 
 

@@ -7,6 +7,7 @@ from math import log
 
 import pytest
 
+from gate.proxy.session import seed_for
 from tests.fakes.ollama import Raw, call, seed_of
 from tests.fakes.project import ORDER_CASE
 
@@ -70,6 +71,7 @@ def test_a_mild_fall_is_found_though_every_screening_trial_passed(project, base_
     ran = edited(project, "70%")
     assert (screening(ran), ran.statuses) == (["pass"] * 3, {"late-parcel": "regressed"})
     assert all(DOUBT in text for text in (ran.stdout, ran.report))
+    assert project.gate("score", "gate-report").code == 1
 
 
 def test_a_doubt_that_no_trial_bears_out_is_listed_and_green(project):
@@ -83,7 +85,7 @@ def test_a_doubt_that_no_trial_bears_out_is_listed_and_green(project):
 def test_doubt_about_wording_costs_no_trial(project):
     ran = edited(project, "chatty")
     assert (ran.code, ran.cases["order-status"]["trials"], "doubtful" in ran.report) == (0, 3, False)
-    assert "for a fall in a tool call" in ran.report
+    assert "if it chose the wrong tool" in ran.report
 
 
 def test_a_step_that_was_as_doubtful_before_costs_no_trial(project):
@@ -96,7 +98,7 @@ def test_a_step_that_was_as_doubtful_before_costs_no_trial(project):
 
 def test_without_odds_the_report_claims_no_more_than_trials_show(project, ollama):
     ollama.script = lambda body: model({**body, "logprobs": False})
-    assert "tool call" not in edited(project, "chatty").report
+    assert "wrong tool" not in edited(project, "chatty").report
 
 
 def failed_trials(project, *checks):
@@ -115,6 +117,35 @@ def test_a_confirming_trial_stops_once_it_has_failed(project):
         ("fail", "extra_call")
     ]
     assert project.gate("score", "gate-report").code == 1
+    project.dataset({**ORDER_CASE, "checks": ORDER_CASE["checks"][:1]})
+    assert project.gate("score", "gate-report").code == 0
+
+
+def test_a_turn_that_only_leads_up_to_the_input_cannot_fail_a_trial(project, ollama):
+    said = [{"role": role, "content": role} for role in ("user", "assistant")]
+    thanks = {"role": "user", "content": "Thanks"}
+    project.dataset({"id": "thanks", "input": [*said, thanks], "checks": [{"scorer": "no_tool_calls"}]})
+
+    def slips_once(body):
+        is_quiet = body["messages"][-1] == thanks and seed_of(body) != seed_for("thanks", 1, 3)
+        return "Welcome." if is_quiet else model(body)
+
+    ollama.script = slips_once
+    case = project.run("--conversation", "text").cases["thanks"]
+    assert case["passed"] + 1 == case["trials"] > 3
+
+
+def test_a_server_that_refuses_to_tell_odds_is_asked_without(project, ollama):
+    refusal = Raw(400, '{"error": "unknown field logprobs"}')
+    ollama.script = lambda body: refusal if body.get("logprobs") else model(body)
+    assert project.run().statuses == {"order-status": "passing"}
+
+
+def test_a_stored_base_with_no_further_trials_makes_no_promise_of_them(project):
+    project.run("--out", "before")
+    project.edit("tools.py", "Find where an order is.", "chatty")
+    suite = project.run("--baseline", "before").result["suite"]
+    assert max(suite["blind_above"], suite["blind_above_in_calls"]) < 0.5
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,15 @@ They are whether to call a tool, which one, and some of its arguments. The rest 
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from math import exp, prod
 from typing import NamedTuple
 
+from gate.console import secrets
 from gate.proxy.odds.sampler import Sampler, Token
 from gate.text import call_text, clip
 from gate.trace.messages import Call, Message
@@ -59,30 +62,29 @@ class Choices:
         self._starts = [0, *accumulate(len(token.text) for token in tokens)]
         names = (self._text.find(call.name) for call in reply.calls[:1])
         latest = self._starts[min(_LATEST_NAME, len(tokens))]
-        self.are_known = bool(tools and tokens and not reply.thinking) and all(0 <= n < latest for n in names)
-        forks = self._forks(reply) if self.are_known else ()
-        self._open = [
-            fork for fork in forks if fork.at < _MOST_TOKENS and self._sampler.chance(tokens[fork.at]) < _SURE
-        ]
+        self._are_known = bool(tools and tokens and not reply.thinking) and all(
+            0 <= n < latest for n in names
+        )
+        forks = list(self._forks(reply)) if self._are_known else []
+        self._steps = list(dict.fromkeys(fork.step for fork in forks))
+        self._open = [fork for fork in forks if self._sampler.chance(tokens[fork.at]) < _SURE]
 
     @property
     def places(self) -> list[int]:
-        """The tokens whose rivals are needed."""
-        return [fork.at for fork in self._open]
+        """The tokens whose rivals are worth asking for."""
+        return [fork.at for fork in self._open if fork.at < _MOST_TOKENS]
 
-    def doubts(self, tokens: list[Token]) -> list[Choice] | None:
-        """The choices that were not sure, given the tokens with those rivals. None if that is not known."""
-        if not (self.are_known and all(tokens[at].rivals for at in self.places)):
+    def made(self, tokens: list[Token]) -> list[Choice] | None:
+        """Given the tokens with those rivals. None if some chance is still not known."""
+        if not (self._are_known and all(tokens[fork.at].rivals for fork in self._open)):
             return None
-        losses: dict[str, list[tuple[float, str]]] = {}
-        for fork in self._open:
-            losses.setdefault(fork.step, []).append(self._loss(fork, tokens[fork.at]))
-        chances = {step: prod(1 - loss for loss, _ in lost) for step, lost in losses.items()}
-        return [
-            Choice(step=clip(step), chance=max(0.01, round(chance, 2)), rival=clip(max(losses[step])[1]))
-            for step, chance in chances.items()
-            if chance < _SURE
-        ]
+        return [self._choice(step, tokens) for step in self._steps]
+
+    def _choice(self, step: str, tokens: list[Token]) -> Choice:
+        losses = [self._loss(fork, tokens[fork.at]) for fork in self._open if fork.step == step]
+        if (chance := prod(1 - loss for loss, _ in losses)) >= _SURE:
+            return Choice(step=clip(step), chance=1)
+        return Choice(step=clip(step), chance=max(0.01, round(chance, 2)), rival=clip(max(losses)[1]))
 
     def _loss(self, fork: _Fork, token: Token) -> tuple[float, str]:
         """The chance that another step was taken here, and the likeliest such step."""
@@ -114,23 +116,26 @@ class Choices:
         for key, value in call.args.items() if isinstance(call.args, dict) else ():
             spelt = value if isinstance(value, str) else json.dumps(value)
             is_read = key in self._interest.arguments or isinstance(value, int | float)
+            # A rival shows how the value begins, in a form that masking would not know.
+            if not is_read or len(spelt) > _LONGEST_VALUE or secrets().within(f"{key}={spelt}"):
+                continue
             pair = re.compile(rf"\b{re.escape(key)}\W{{1,6}}?({re.escape(spelt)})")
-            if is_read and len(spelt) <= _LONGEST_VALUE and (found := pair.search(self._text, after)):
+            if found := pair.search(self._text, after):
                 step = call_text(call.name, {key: value})
                 yield from self._within(step, found.start(1), spelt, lambda begun: f"{begun}…")
 
     def _within(self, step: str, start: int, word: str, named: Callable[[str], str]) -> Iterator[_Fork]:
-        """At each token of the word, and at the next one, where the word could have gone on."""
-        end = start + len(word)
-        for at, begin in enumerate(self._starts[: min(_MOST_TOKENS, len(self._starts) - 1)]):
+        """At each token of the word, and at those around it, where it could have begun or ended otherwise."""
+        start, end = max(0, start - 1), start + len(word)
 
-            def leads_to(rival: str, begin: int = begin) -> str | None:
-                begun = (self._text[:begin] + rival)[start:].strip().strip("\"',}")
-                is_same = not begun or begun == word or (begin == end and not re.match(r"\w", rival))
-                return None if is_same else named(begun)
+        def leads_to(begin: int, rival: str) -> str | None:
+            begun = (self._text[:begin] + rival)[start:].strip(" \n\"':,}")
+            is_same = not begun or begun == word or (begin == end and not re.match(r"\w", rival))
+            return None if is_same else named(begun)
 
-            if self._starts[at + 1] > start and begin <= end:
-                yield _Fork(step, at, leads_to)
+        first, last = (bisect_right(self._starts, place) - 1 for place in (start, end))
+        for at in range(first, min(last + 1, len(self._starts) - 1)):
+            yield _Fork(step, at, partial(leads_to, self._starts[at]))
 
     def _tool_that_begins(self, begun: str) -> str:
         fitting = [name for name in self._tools if name.startswith(begun)]

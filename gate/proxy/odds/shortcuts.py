@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from math import inf
+from math import exp, inf
 
 from gate.proxy.cache import Answer, comparable
 from gate.proxy.odds.choices import Choices, Interest
@@ -50,6 +50,14 @@ class _Known:
         while at and (rest := rest * self.sampler.chance(self.tokens[at - 1])) >= CERTAIN:
             at -= 1
         return at if ending >= CERTAIN else inf
+
+    @property
+    def may_save_time(self) -> bool:
+        open = int(self.open(1))
+        # A rough chance that another seed gets that far. A low temperature favours what was drawn once.
+        reach = exp(min(1, self.sampler.temperature) * sum(token.logprob for token in self.tokens[:open]))
+        saved = len(self.tokens) - open
+        return saved >= _LEAST_SAVING and reach * saved >= 1
 
 
 @dataclass
@@ -141,8 +149,11 @@ class Shortcuts:
                 return follower.joined.answer
         tokens = tokens_in(answer.body) if answer.status == 200 else []
         if not (reply := _whole(path, answer)):
+            if refused := b"logprobs" in answer.body and answer.status != 200:
+                self._ordinary.add(model)
             # An error looks different in a stream, and the agent is to get its own kind.
-            return await self._post(path, body, None) if tokens or (is_repeat and not streamed) else answer
+            is_ours = refused or tokens or (is_repeat and not streamed)
+            return await self._post(path, body, None) if is_ours else answer
         if not tokens and not is_repeat:
             self._ordinary |= {model} if (reply.output_tokens or 0) > 1 else set()
             return answer
@@ -158,7 +169,7 @@ class Shortcuts:
         return await self._study(path, body, interest, memory, _Known(tokens, reply, plain, sampler))
 
     async def _study(self, path: str, body: Body, interest: Interest, memory: _Memory, new: _Known) -> Answer:
-        """Remembers a reply, and gives it with the doubts in it."""
+        """Remembers a reply, and gives it with the choices in it."""
         tools = [tool.name for tool in read_tools(DIALECTS[path].offered(body)) or []]
         choices = Choices(new.tokens, new.reply.message, tools, new.sampler, interest)
         new.tokens = memory.with_rivals(new.tokens)
@@ -168,8 +179,8 @@ class Shortcuts:
                 await self._learn_ending(path, body, new)
             memory.learn(await self._probes.with_rivals(path, body, max(lacking) + 1))
             new.tokens = memory.with_rivals(new.tokens)
-        if (doubts := choices.doubts(new.tokens)) is not None:
-            new.answer = replace(new.answer, doubts=[each.model_dump() for each in doubts])
+        if (made := choices.made(new.tokens)) is not None:
+            new.answer = replace(new.answer, choices=[each.model_dump() for each in made])
         if all(each.texts != new.texts for each in memory.replies):
             memory.replies = [*memory.replies[1 - _MOST_REPLIES :], new]
         return new.answer
@@ -179,7 +190,7 @@ class Shortcuts:
         if known.ending is not None:
             return
         tokens, reply, is_cut = known.tokens, known.reply, known.reply.finish == "length"
-        if len(tokens) + (not is_cut) != reply.output_tokens or len(tokens) - known.open(1) < _LEAST_SAVING:
+        if len(tokens) + (not is_cut) != reply.output_tokens or not known.may_save_time:
             known.ending = 0
         elif is_cut:
             known.ending = 1
