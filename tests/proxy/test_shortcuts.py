@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from gate.proxy.cache import Answer
 from gate.proxy.odds.choices import Interest
+from gate.proxy.odds.memory import Known, Memory
 from gate.proxy.odds.sampler import Sampler, Token
 from gate.proxy.odds.shortcuts import Shortcuts
 from gate.trace.dialects import DIALECTS
@@ -120,6 +121,18 @@ def test_odds_that_prove_wrong_are_not_used_again():
     real = chain(dict.fromkeys(words, 0.05))
     asked, got, _ = both_ways(real, lies=True)
     assert (got[:3] == asked[:3], got[3:] == asked[3:]) == (False, True)
+
+
+def test_rivals_are_asked_for_once_and_can_show_that_a_token_was_certain():
+    def known(seconds):
+        tokens = [Token(text, log(0.6), ()) for text in "abcd"]
+        return Known(tokens, None, Answer(200, "", b"", seconds), Sampler(0.2, 40, 0.9, 0, 0))
+
+    slow, quick = Memory([known(1)]), Memory([known(0.01)])
+    assert [slow.takes_rivals(), slow.takes_rivals(), quick.takes_rivals()] == [True, False, False]
+    assert slow.replies[0].open(1) == 4
+    slow.learn([Token(text, log(0.6), (("x", log(0.05)),) * 8) for text in "abcd"])
+    assert slow.replies[0].open(1) == 0
 
 
 def test_trials_that_ask_together_wait_for_the_first_reply():

@@ -4,110 +4,32 @@ A request that was answered before is streamed with the trial's own seed. As soo
 that began a known reply, and what followed them there is certain, that reply is the answer.
 """
 
-import asyncio
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from math import exp, inf
+from dataclasses import replace
 
 from gate.proxy.cache import Answer, comparable
 from gate.proxy.odds.choices import Choices, Interest
+from gate.proxy.odds.memory import Follower, Known, Memory
 from gate.proxy.odds.probes import Post, Probes
-from gate.proxy.odds.sampler import Sampler, Token
-from gate.proxy.odds.wire import WITH_ODDS, as_stream, is_streamed, tokens_in, without_odds
+from gate.proxy.odds.wire import WITH_ODDS, WITH_RIVALS, as_stream, is_streamed, tokens_in, without_odds
 from gate.trace.dialects import DIALECTS
 from gate.trace.dialects.base import Body, BrokenReply, Reply
 from gate.trace.reader import read_tools
 
-CERTAIN = 0.999
-# Finding out whether a reply has to end costs about as much as two tokens.
-_LEAST_SAVING = 3
 # A case's trials run close together, so older requests do not come again.
 _MOST_REQUESTS, _MOST_REPLIES = 256, 16
 # These of a model's shortcuts are run to their end all the same, to see that the odds told the truth.
-_CHECKED = (3, 20, 40, 80, 160, 320, 640, 1280)
-
-
-@dataclass
-class _Known:
-    tokens: list[Token]
-    reply: Reply
-    answer: Answer
-    sampler: Sampler
-    # The chance that it ends where it did. That is asked only once the request comes again.
-    ending: float | None = None
-
-    @property
-    def texts(self) -> list[str]:
-        return [token.text for token in self.tokens]
-
-    def open(self, ending: float) -> float:
-        """How many leading tokens have to be drawn before the rest is certain."""
-        rest, at = ending, len(self.tokens)
-        while at and (rest := rest * self.sampler.chance(self.tokens[at - 1])) >= CERTAIN:
-            at -= 1
-        return at if ending >= CERTAIN else inf
-
-    @property
-    def may_save_time(self) -> bool:
-        open = int(self.open(1))
-        # A rough chance that another seed gets that far. A low temperature favours what was drawn once.
-        reach = exp(min(1, self.sampler.temperature) * sum(token.logprob for token in self.tokens[:open]))
-        saved = len(self.tokens) - open
-        return saved >= _LEAST_SAVING and reach * saved >= 1
-
-
-@dataclass
-class _Memory:
-    """Of one request, whatever its seed."""
-
-    replies: list[_Known] = field(default_factory=list)
-    # The likeliest next tokens, by the tokens before them.
-    listed: dict[tuple[str, ...], list[tuple[str, float]]] = field(default_factory=dict)
-    was_asked: bool = False
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    def with_rivals(self, tokens: list[Token]) -> list[Token]:
-        filled, before = list(tokens), tuple[str, ...]()
-        for at, token in enumerate(tokens):
-            if before not in self.listed:
-                break
-            filled[at] = token._replace(rivals=tuple(e for e in self.listed[before] if e[0] != token.text))
-            before += (token.text,)
-        return filled
-
-    def learn(self, tokens: list[Token]) -> None:
-        for at, token in enumerate(tokens):
-            listed = sorted([(token.text, token.logprob), *token.rivals], key=lambda each: -each[1])
-            self.listed[tuple(each.text for each in tokens[:at])] = listed
-
-
-class _Follower:
-    """Reads a stream, until it has joined a known reply."""
-
-    def __init__(self, known: list[_Known], stops: bool) -> None:
-        self._ways = [(each.texts, each.open(each.ending), each) for each in known if each.ending]
-        self._stops, self._unread = stops, b""
-        self._tokens: list[str] = []
-        self.joined: _Known | None = None
-        self(b"")
-
-    def __call__(self, piece: bytes) -> bool:
-        lines, _, self._unread = (self._unread + piece).rpartition(b"\n")
-        if self._ways and not self.joined:
-            self._tokens += [token.text for token in tokens_in(lines)]
-            self._ways = [way for way in self._ways if way[0][: len(self._tokens)] == self._tokens]
-            self.joined = next((known for _, open, known in self._ways if open <= len(self._tokens)), None)
-        return self._stops and self.joined is not None
+_CHECKED = (3, 30, 100, 300, 1000, 3000)
 
 
 class Shortcuts:
     def __init__(self, post: Post, version: str, is_parallel: Callable[[], bool] = bool) -> None:
         self._post, self._probes, self._is_parallel = post, Probes(post, version), is_parallel
-        self._memories: dict[str, _Memory] = {}
+        self._memories: dict[str, Memory] = {}
         self.taken: Counter[str] = Counter()
         # Models that give no odds, or wrong ones.
         self._ordinary: set[str] = set()
@@ -118,7 +40,7 @@ class Shortcuts:
         is_the_agents = body.get("logprobs") or body.get("top_logprobs")
         if not is_chat or is_the_agents or model in self._ordinary:
             return await self._post(path, body, None)
-        memory = self._recall(path, body) if interest.recurs else _Memory()
+        memory = self._recall(path, body) if interest.recurs else Memory()
         async with memory.turn:
             # The others would only queue in the server, and be sent before anything is known.
             if not (memory.was_asked or self._is_parallel()) and await self._probes.runs_weights(model):
@@ -128,21 +50,24 @@ class Shortcuts:
                 await self._learn_ending(path, body, known)
         return await self._ask(path, body, interest, memory)
 
-    def _recall(self, path: str, body: Body) -> _Memory:
+    def _recall(self, path: str, body: Body) -> Memory:
         key = _key(path, body)
-        memory = self._memories[key] = self._memories.pop(key, _Memory())
+        memory = self._memories[key] = self._memories.pop(key, Memory())
         if len(self._memories) > _MOST_REQUESTS:
             del self._memories[next(iter(self._memories))]
         return memory
 
-    async def _ask(self, path: str, body: Body, interest: Interest, memory: _Memory) -> Answer:
+    async def _ask(self, path: str, body: Body, interest: Interest, memory: Memory) -> Answer:
         model, native, is_repeat = str(body.get("model")), DIALECTS[path].native, bool(memory.replies)
         is_checked = self.taken[model] + 1 in _CHECKED
-        follower = _Follower(memory.replies, stops=not is_checked)
+        follower = Follower(memory.replies, stops=not is_checked)
         streamed = is_streamed(body, native)
         if not follower.joined or is_checked:
-            sent = (as_stream(body, native) if is_repeat else body) | WITH_ODDS
+            odds = WITH_RIVALS if memory.takes_rivals() else WITH_ODDS
+            sent = (as_stream(body, native) if is_repeat else body) | odds
             answer = await self._post(path, sent, follower if is_repeat else None)
+            if odds is WITH_RIVALS:
+                memory.learn(follower.tokens)
         if follower.joined:
             self.taken[model] += 1
             if not is_checked:
@@ -166,9 +91,9 @@ class Shortcuts:
             return plain
         if not (sampler := await self._probes.sampler(path, body)):
             return plain
-        return await self._study(path, body, interest, memory, _Known(tokens, reply, plain, sampler))
+        return await self._study(path, body, interest, memory, Known(tokens, reply, plain, sampler))
 
-    async def _study(self, path: str, body: Body, interest: Interest, memory: _Memory, new: _Known) -> Answer:
+    async def _study(self, path: str, body: Body, interest: Interest, memory: Memory, new: Known) -> Answer:
         """Remembers a reply, and gives it with the choices in it."""
         tools = [tool.name for tool in read_tools(DIALECTS[path].offered(body)) or []]
         choices = Choices(new.tokens, new.reply.message, tools, new.sampler, interest)
@@ -185,12 +110,12 @@ class Shortcuts:
             memory.replies = [*memory.replies[1 - _MOST_REPLIES :], new]
         return new.answer
 
-    async def _learn_ending(self, path: str, body: Body, known: _Known) -> None:
+    async def _learn_ending(self, path: str, body: Body, known: Known) -> None:
         """The end of a reply is a token too, and has no odds."""
-        if known.ending is not None:
+        if known.ending is not None or not known.may_save_time:
             return
         tokens, reply, is_cut = known.tokens, known.reply, known.reply.finish == "length"
-        if len(tokens) + (not is_cut) != reply.output_tokens or not known.may_save_time:
+        if len(tokens) + (not is_cut) != reply.output_tokens:
             known.ending = 0
         elif is_cut:
             known.ending = 1
