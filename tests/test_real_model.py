@@ -1,17 +1,28 @@
 """Real Ollama and real models. The demo's model is kept in the usual cache between runs."""
 
+import asyncio
 import json
 import os
 import re
+import runpy
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import requests
+from ollama._utils import convert_function_to_tool
 
+from benchmarks.odds import DEMO, PATHS
+from benchmarks.speed import MODEL
 from gate.ollama.models import ready_model
 from gate.ollama.server import ollama_server
+from gate.proxy.forwarding import new_client
+from gate.proxy.odds.choices import Interest
+from gate.proxy.upstream import Upstream
+from gate.store.files import home
+from gate.trace.dialects import DIALECTS
 
 pytestmark = pytest.mark.model
 
@@ -51,6 +62,35 @@ def test_the_demo_is_green_then_free_then_red(tmp_path):
     _, red = demo(1)
     assert red["verdict"] == "regression"
     assert red["cases"][0]["passed"] == 0
+
+
+def test_both_apis_tell_a_doubtful_call_and_its_rival(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tools", SimpleNamespace(**runpy.run_path(DEMO / "tools.py")))
+    tools = [
+        convert_function_to_tool(tool).model_dump(exclude_none=True) for tool in sys.modules["tools"].TOOLS
+    ]
+    tools[2]["function"]["description"] = "Old. Use check_stock."
+    said = {"system": runpy.run_path(DEMO / "agent.py")["PROMPT"], "user": "Where is my order 1043?"}
+    messages = [{"role": role, "content": text} for role, text in said.items()]
+
+    async def first_choice(server, path):
+        body = {"model": "smollm2-tools", "messages": messages, "tools": tools, "stream": False}
+        async with new_client() as http:
+            upstream = Upstream(server, http, 1, 600)
+            # Now and then this model answers in words.
+            for seed in range(1, 6):
+                sent, _ = DIALECTS[path].prepare(body, seed)
+                answer, reply = await upstream.call(path, sent, DIALECTS[path], {}, Interest())
+                assert b"logprobs" not in answer.body
+                if reply.message.calls:
+                    return answer.choices[0]
+
+    with ollama_server(None, home()) as server:
+        ready_model(server, MODEL, home(), DEMO)
+        for path in PATHS.values():
+            choice = asyncio.run(first_choice(server, path))
+            assert {choice["step"], choice["rival"]} == {"get_order_status", "check_stock"}
+            assert 0.1 < choice["chance"] < 0.9
 
 
 def test_from_an_empty_cache_to_a_reply(tmp_path, monkeypatch, capsys):

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 from gate.proxy.cache import Answer, comparable
 from gate.proxy.odds.choices import Choices, Interest
@@ -23,7 +24,7 @@ from gate.trace.reader import read_tools
 # A case's trials run close together, so older requests do not come again.
 _MOST_REQUESTS, _MOST_REPLIES = 256, 16
 # These of a model's shortcuts are run to their end all the same, to see that the odds told the truth.
-_CHECKED = (3, 30, 100, 300, 1000, 3000)
+_CHECKED = (3, 30, 100, 300, 1000, 3000, inf)
 
 
 class Shortcuts:
@@ -31,6 +32,7 @@ class Shortcuts:
         self._post, self._probes, self._is_parallel = post, Probes(post, version), is_parallel
         self._memories: dict[str, Memory] = {}
         self.taken: Counter[str] = Counter()
+        self._checks: Counter[str] = Counter()
         # Models that give no odds, or wrong ones.
         self._ordinary: set[str] = set()
         self.notes: list[str] = []
@@ -59,7 +61,7 @@ class Shortcuts:
 
     async def _ask(self, path: str, body: Body, interest: Interest, memory: Memory) -> Answer:
         model, native, is_repeat = str(body.get("model")), DIALECTS[path].native, bool(memory.replies)
-        is_checked = self.taken[model] + 1 in _CHECKED
+        is_checked = self.taken[model] + 1 >= _CHECKED[self._checks[model]]
         follower = Follower(memory.replies, stops=not is_checked)
         streamed = is_streamed(body, native)
         if not follower.joined or is_checked:
@@ -72,6 +74,7 @@ class Shortcuts:
             self.taken[model] += 1
             if not is_checked:
                 return follower.joined.answer
+            self._checks[model] = sum(number <= self.taken[model] for number in _CHECKED)
         tokens = tokens_in(answer.body) if answer.status == 200 else []
         if not (reply := _whole(path, answer)):
             if refused := b"logprobs" in answer.body and answer.status != 200:
