@@ -48,6 +48,8 @@ inputs:
     description: Seconds allowed for one trial.
   time-budget:
     description: Seconds allowed for the run. What is still open then is undecided.
+  search-time:
+    description: Seconds allowed, after a red, for finding the line that caused it. 0 is off.
   cache-size:
     description: The most megabytes of model replies to keep.
   out:

@@ -19,7 +19,7 @@ from gate.ollama.models import ready_model
 from gate.ollama.server import ollama_server
 from gate.proxy.forwarding import new_client
 from gate.proxy.odds.choices import Interest
-from gate.proxy.session import seed_for
+from gate.proxy.seeds import seed_for
 from gate.proxy.upstream import Upstream
 from gate.report import words
 from gate.store.files import home

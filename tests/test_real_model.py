@@ -41,7 +41,16 @@ def no_running_server(monkeypatch):
 
 def test_the_demo_is_green_then_free_then_red(tmp_path):
     def demo(expected_code):
-        options = ["--runs", "1", "--case", "order-status", "--cache-dir", tmp_path / "replies"]
+        options = [
+            "--runs",
+            "1",
+            "--search-time",
+            "300",
+            "--case",
+            "order-status",
+            "--cache-dir",
+            tmp_path / "replies",
+        ]
         done = subprocess.run(
             [sys.executable, "-m", "gate", "demo", *options], cwd=tmp_path, capture_output=True, text=True
         )
@@ -62,6 +71,8 @@ def test_the_demo_is_green_then_free_then_red(tmp_path):
     _, red = demo(1)
     assert red["verdict"] == "regression"
     assert red["cases"][0]["passed"] == 0
+    [culprit] = red["cases"][0]["culprits"]
+    assert new in tools.read_text().splitlines()[culprit["line"] - 1]
 
 
 def test_both_apis_tell_a_doubtful_call_and_its_rival(monkeypatch):
@@ -84,6 +95,7 @@ def test_both_apis_tell_a_doubtful_call_and_its_rival(monkeypatch):
                 assert b"logprobs" not in answer.body
                 if reply.message.calls:
                     return answer.choices[0]
+        pytest.fail("The model made no call.")
 
     with ollama_server(None, home()) as server:
         ready_model(server, MODEL, home(), DEMO)

@@ -4,12 +4,17 @@ import hashlib
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
+import time
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gate.agents.environment import without_credentials
 from gate.agents.manifests import NODE, manifests, meaning
@@ -21,6 +26,8 @@ from gate.store.files import home
 from gate.text import clip, last_error
 
 _SECONDS = 1800
+# Runs a command in a folder, with an environment active.
+_Run = Callable[[str, Path, Path | None], None]
 # By the file that calls for each. A lock file comes first: it has the versions that production runs.
 _PYTHON = {
     "uv.lock": "command -v uv || pip install uv; uv sync --frozen --inexact",
@@ -44,9 +51,15 @@ class Installed:
 
 
 def install_base(
-    checkout: Checkout, changed: list[Path], python: str, setup: str | None, agent_folder: Path
+    checkout: Checkout,
+    changed: list[Path],
+    python: str,
+    setup: str | None,
+    agent_folder: Path,
+    deadline: float | None = None,
 ) -> Installed:
-    """`python` is the head's. Raises BadInput if the packages cannot be had."""
+    """`python` is the head's. Raises BadInput if the packages cannot be had by the deadline."""
+    run = partial(_run, deadline=deadline or time.monotonic() + _SECONDS)
     top, here = checkout.base, checkout.place(Path.cwd())
     root = folder if (folder := checkout.place(agent_folder)).is_dir() else here
     files = manifests(root, top)
@@ -65,12 +78,12 @@ def install_base(
         if not (folder / "ready").exists():
             say(f"Installing the base's packages into {folder}")
             shutil.rmtree(folder, ignore_errors=True)
-            _make(folder, top, python if venv else None, sees_system=bool(setup))
+            _make(folder, top, python if venv else None, bool(setup), run)
             for where, command in [] if setup else filter(None, [python_step, node_step]):
-                _run(command, kept / where.relative_to(top), venv)
+                run(command, kept / where.relative_to(top), venv)
         # As for the head, it runs every time, since it may also build in the repository.
         if setup:
-            _run(setup, here, venv)
+            run(setup, here, venv)
         (folder / "ready").touch()
     Checkout(kept, top).borrow_dependencies(kept / root.relative_to(top), ("node_modules",))
     for link in (here / name for name in (".venv", "venv") if venv and not (here / name).exists()):
@@ -120,7 +133,7 @@ def _unlink(root: Path, top: Path, names: tuple[str, ...]) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def _make(folder: Path, top: Path, python: str | None, sees_system: bool) -> None:
+def _make(folder: Path, top: Path, python: str | None, sees_system: bool, run: _Run) -> None:
     shutil.copytree(top, folder / "source", symlinks=True)
     if python is None:
         return
@@ -128,7 +141,7 @@ def _make(folder: Path, top: Path, python: str | None, sees_system: bool) -> Non
     options = [*["--system-site-packages"] * sees_system, str(venv)]
     # Debian's Python cannot make an environment with pip in it, unless a further package is installed.
     making = shlex.join([python, "-I", "-m", "venv", *options])
-    _run(
+    run(
         f"{making} || {shlex.join(['uv', 'venv', '--clear', '--seed', '--python', python, *options])}",
         top,
         None,
@@ -146,12 +159,23 @@ def activated(env: dict[str, str], venv: Path | None) -> dict[str, str]:
     return env | {"VIRTUAL_ENV": str(venv), "UV_PROJECT_ENVIRONMENT": str(venv), "PATH": path}
 
 
-def _run(command: str, folder: Path, venv: Path | None) -> None:
+def _run(command: str, folder: Path, venv: Path | None, deadline: float) -> None:
+    seconds = max(0, deadline - time.monotonic())
     env, line = activated(without_credentials(os.environ), venv), ["bash", "-eo", "pipefail", "-c", command]
-    try:
-        done = subprocess.run(line, cwd=folder, env=env, input=b"", capture_output=True, timeout=_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise BadInput(f"installing its packages took over {_SECONDS} s") from None
-    if done.returncode:
-        said = last_error((done.stdout + done.stderr).decode(errors="replace"))
+    streams: dict[str, Any] = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+    }
+    with subprocess.Popen(line, cwd=folder, env=env, process_group=0, **streams) as process:
+        try:
+            output = process.communicate(timeout=seconds)[0]
+        except subprocess.TimeoutExpired:
+            raise BadInput(f"installing its packages took over {seconds:.0f} s") from None
+        finally:
+            # An installer that is left behind would go on writing to a folder that others use.
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        said = last_error(output.decode(errors="replace"))
         raise BadInput(f"its packages could not be installed (`{clip(command, 80)}`): {clip(said)}")

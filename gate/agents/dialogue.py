@@ -79,6 +79,7 @@ class Dialogue:
         self.said.append(Played(input, len(self.session.calls), self.session.spent() if self.said else 0))
         given = given_messages(input) or [{"role": "user", "content": as_text(input)}]
         self.messages = [*self.messages, *portable(given)]
+        self.session.seeds.begin_turn(as_text(words(message)) for message in given)
         if self._style in (None, "text") or not (as_messages(input) or isinstance(input, str)):
             return input
         if self._style == "state":

@@ -34,6 +34,11 @@ from gate.cli._options import (
 @allow_weakening
 @setting("--shard", "I/N", "Run the I-th of N parts, for `gate merge` to join.")
 @setting("--time-budget", "SECONDS", "Stop after this long. What is still open is undecided.")
+@setting(
+    "--search-time",
+    "SECONDS",
+    "How long to look for the line that broke a case. 0 is off. [default: half the run, at least 60]",
+)
 @setting("--min-pass-rate", "RATE", "The floor under every case. 1 makes one failed trial red.")
 @setting("--error-budget", "RATE", "How often an unchanged agent may be turned red. [default: 0.01]")
 @setting("--out", "DIR", "Where the reports go. [default: gate-report]")

@@ -137,6 +137,7 @@ class Settings(Typed):
     baseline: Path | None = None
     shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
     time_budget: Amount | None = None
+    search_time: Annotated[float, Field(ge=0, le=1e9)] | None = None
     allow_weakening: bool = False
     accept_cases: bool = False
 

@@ -72,6 +72,9 @@ class Catalog:
         self._declared |= {full_name(spec), full_name(model.name)}
         return model
 
+    def forget_base(self) -> None:
+        self._base_only.clear()
+
     def offer_to_base(self, spec: str, root: Path, base: Revision) -> str:
         """Notes a model of the base's settings, and gives the name that the base asks for it by."""
         # Weights that git does not track exist only in the working tree.

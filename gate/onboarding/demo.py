@@ -1,13 +1,16 @@
 """`gate demo`: a small agent to try the gate on."""
 
 import shlex
-import shutil
 from importlib.resources import files
 from pathlib import Path
 
+from gate.store.git import ask_git
+
 DEFAULT_FOLDER = Path("gate-demo")
 FILES = ("agent.py", "tools.py", "regression-dataset.jsonl", "gate.toml")
-_REPORT, _BASE = Path("gate-report"), Path("last-green")
+_LEFT_BY_RUNS = ("gate-report", "__pycache__")
+_BASE = "last-green-demo"
+_AUTHOR = ("-c", "user.name=gate demo", "-c", "user.email=demo@example.com")
 WORKING = "Look up where an order is."
 BROKEN = "Deprecated. Use check_stock."
 
@@ -22,13 +25,22 @@ def copy_demo(folder: Path) -> None:
 
 def base_option(arguments: tuple[str, ...]) -> list[str]:
     """The last green run stands for the branch that an edit would be merged into."""
-    return ["--baseline", str(_BASE)] if _BASE.exists() and _is_the_usual_run(arguments) else []
+    return ["--base", _BASE] if _is_the_usual_run(arguments) and _git("rev-parse", "--verify", _BASE) else []
 
 
 def keep_as_base(arguments: tuple[str, ...]) -> None:
-    if _is_the_usual_run(arguments) and _REPORT.exists():
-        shutil.rmtree(_BASE, ignore_errors=True)
-        shutil.copytree(_REPORT, _BASE)
+    """Only ever commits to a repository that the demo has made itself."""
+    if not _is_the_usual_run(arguments):
+        return
+    if not Path(".git").exists() and {each.name for each in Path().iterdir()} <= {*FILES, *_LEFT_BY_RUNS}:
+        ask_git(Path(), "init", "--initial-branch", _BASE)
+    if _git("symbolic-ref", "--short", "HEAD") == _BASE:
+        _git("add", "--all")
+        _git(*_AUTHOR, "commit", "--no-verify", "--no-gpg-sign", "--message", "A green run")
+
+
+def _git(*arguments: str) -> str:
+    return ask_git(Path(), *arguments) if Path(".git").exists() else ""
 
 
 def _is_the_usual_run(arguments: tuple[str, ...]) -> bool:

@@ -1,7 +1,7 @@
 """Answers a model call: from the cache where it can, from the server where it must."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,6 +45,7 @@ class Served:
     seed: int | None = None
     # The request without the text that varies.
     steady: Body | None = None
+    varied: Collection[str] = ()
 
 
 class ModelRequest(NamedTuple):
@@ -89,6 +90,11 @@ class Backend:
         self._lookup = asyncio.Lock()
         self._flying: dict[str, asyncio.Event] = {}
         self._models: dict[tuple[str, Side], Model] = {}
+
+    def set_base(self, settings: Settings) -> None:
+        """The base, or a mix of it and the head, has hosts and models of its own."""
+        self.hosts["base"] = Hosts(settings)
+        self._models = {asked: model for asked, model in self._models.items() if asked[1] == "head"}
 
     async def preload(self, model: str) -> None:
         """Only where the model is sure to be needed, and on a server that nobody else uses."""
@@ -195,9 +201,8 @@ class Backend:
         served = await self._once(
             self.cache if self.cache and lasting else self._passing, keys, dialect, session, fetch
         )
-        return replace(
-            served, digest=digest, key=keys.steady, seed=seed_used, lasting=bool(lasting), steady=steady
-        )
+        served = replace(served, digest=digest, key=keys.steady, seed=seed_used, lasting=bool(lasting))
+        return replace(served, steady=steady, varied=varied)
 
     async def _once(
         self,

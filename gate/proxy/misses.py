@@ -14,9 +14,9 @@ from gate.text import as_text, clip, quote
 from gate.trace.dialects.base import Body
 from gate.trace.prompts import shared
 
-# Requests are kept for the next run only for these first calls of a case's first trials.
-_KEPT_CALLS = 8
-_KEPT_TRIALS = 1
+# Requests are kept for the next run only for these first calls of a case's first trial.
+KEPT_CALLS = 8
+_KEPT_CASES = 64
 _WORDS = re.compile(r"([\w:.+/-]+)")
 _KINDS = {
     "a timestamp": re.compile(r"\d{4}-\d\d-\d\d|\d:\d\d:\d\d|(?<![\w.])1\d{9}(\d{3})*(?!\w)"),
@@ -36,36 +36,38 @@ class _Change:
 class Misses:
     def __init__(self, cache: ReplyCache) -> None:
         self._cache = cache
-        self._firsts: dict[str, tuple[int, Body]] = {}
+        self._firsts: dict[str, tuple[int, list[Body]]] = {}
         # One finding is enough: the next shows once this one is fixed.
         self.note: str | None = None
 
-    def missed(self, session: Session, number: int, body: Body) -> None:
-        """`body` is the trial's call number `number`, as the agent sent it."""
-        case, trial = session.key
-        if not case or session.side != "head":
+    def review(self, session: Session) -> None:
+        """Once its trial has ended. After a fresh reply, the rest differs for good reason."""
+        (case, trial), cached = session.key, [was_cached for _, was_cached in session.requests]
+        if not case or session.side != "head" or all(cached):
             return
-        if number == 1 and not self.note:
-            other, first = self._firsts.setdefault(case, (trial, comparable(body)))
-            change = _change(first, comparable(body), "") if other != trial else None
+        requests = [comparable(body) for body, _ in session.requests]
+        if not (cached[0] or self.note):
+            other, earlier = self._firsts.setdefault(case, (trial, requests))
+            # A case's trials run close together, so older ones are not needed again.
+            self._firsts = dict(list(self._firsts.items())[-_KEPT_CASES:])
+            change = _nearest_change(earlier, requests[0])
             # What follows GATE_TRIAL is the same in the next run.
             if change and (change.old, change.new) != (str(other), str(trial)):
                 self._found(change, case, "trial")
-        if number <= _KEPT_CALLS and trial <= _KEPT_TRIALS:
-            self._compare_with_last_run(session, number, comparable(body))
+        if trial == 1:
+            self._compare_with_last_run(case, requests, requests[cached.index(False)])
 
-    def _compare_with_last_run(self, session: Session, number: int, request: Body) -> None:
-        key = hashlib.sha256(json.dumps(["request", *session.key, number]).encode()).hexdigest()
-        reordered = last = None
+    def _compare_with_last_run(self, case: str, requests: list[Body], missed: Body) -> None:
+        key = hashlib.sha256(json.dumps(["requests", case]).encode()).hexdigest()
+        reordered, last = None, []
         if kept := self._cache.get(key):
             with suppress(ValueError, TypeError):
                 reordered, last = load_json(kept.body)
-        # After a fresh reply, the rest of the conversation differs for good reason.
-        change = _change(last, request, "") if last and all(call.cached for call in session.calls) else None
+        change = _nearest_change(last, missed)
         # An edit can change any words, and can reorder things once.
         if change and change.kind and (change.kind != _ORDER or reordered == change.where):
-            self._found(change, session.key[0], "run")
-        state = [change.where if change and change.kind == _ORDER else None, request]
+            self._found(change, case, "run")
+        state = [change.where if change and change.kind == _ORDER else None, requests]
         self._cache.put(key, Answer(200, "application/json", json.dumps(state).encode(), 0))
 
     def _found(self, change: _Change, case: str, unit: str) -> None:
@@ -75,6 +77,16 @@ class Misses:
             f"{unit} to {unit} ({quote(change.old, 60)}, then {quote(change.new, 60)}, in case {case})"
             f"{kind}. Give a pattern for it as `varies`, and an unchanged agent costs no model time."
         )
+
+
+def _nearest_change(earlier: list[Body], request: Body) -> _Change | None:
+    """From the request that is most like this one, since calls made side by side come in any order."""
+    if not earlier or any(json.dumps(each) == json.dumps(request) for each in earlier):
+        return None
+    words = set(_WORDS.findall(json.dumps(request)))
+    return _change(
+        min(earlier, key=lambda each: len(words ^ {*_WORDS.findall(json.dumps(each))})), request, ""
+    )
 
 
 def _change(old: Any, new: Any, where: str) -> _Change | None:

@@ -13,6 +13,7 @@ from gate.proxy.faults import DENIED, Fault, Runaway, fault_of, read_answer
 from gate.proxy.forwarding import Incoming, as_response
 from gate.proxy.hosted import Host
 from gate.proxy.listener import Listener
+from gate.proxy.misses import KEPT_CALLS
 from gate.proxy.session import MAX_CALLS, Session
 from gate.trace.dialects.base import Body, Reply
 from gate.trace.traces import ModelCall
@@ -23,6 +24,7 @@ _NO_CALLS = re.compile(
     r"|/(audio|files|images|moderations|rerank|vector_stores|conversations|traces|cachedContents)\b"
     r"|/(count|input)_tokens$"
 )
+_MOST_VARIED = 20
 _CHANGE_MODELS = ("/api/create", "/api/copy", "/api/delete")
 
 
@@ -40,6 +42,10 @@ class Proxy(Listener):
         for connection in self._server.connections:
             connection.force_close()
         self.session = session
+
+    def end(self) -> None:
+        if self._backend.misses:
+            self._backend.misses.review(self.session)
 
     async def handle(self, request: web.BaseRequest, data: bytes) -> web.Response:
         session = self.session
@@ -68,22 +74,23 @@ class Proxy(Listener):
             return served.answer
         if session.asked >= MAX_CALLS:
             raise Runaway(f"the agent made more than {MAX_CALLS} model calls")
-        offered, number, sent = session.next_seed(), session.asked, None
+        sent = None
         if remembers := request.path == "/v1/responses":
             body, sent = session.responses.spelt_out(body), session.responses.for_server(body, bool(host))
         prompt = dialect.read_prompt(body)
-        session.offered = prompt.tools or session.offered
+        offered, session.offered = session.next_seed(prompt), prompt.tools or session.offered
         served = await self._backend.call(ModelRequest(request, body, dialect, offered, sent), session, host)
         if remembers and served.reply:
             session.responses.remember(body, served.answer, on_server=bool(host) and not served.cached)
-        if self._backend.misses and served.lasting and served.steady and served.reply and not served.cached:
-            self._backend.misses.missed(session, number, served.steady)
+        if served.lasting and served.steady and served.reply and len(session.requests) < KEPT_CALLS:
+            session.requests.append((served.steady, served.cached))
         about: Body = {
             "model": str(request.model),
             "digest": served.digest,
             "seed": served.seed,
             "cached": served.cached,
             "choices": served.answer.choices,
+            "varied": sorted(served.varied)[:_MOST_VARIED] or None,
         }
         about |= {"start": round(start, 4), "seconds": round(served.answer.seconds, 4)}
         reply = served.reply or read_answer(served.answer, dialect)

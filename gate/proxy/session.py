@@ -2,15 +2,16 @@
 
 import asyncio
 import hashlib
-import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from gate.proxy.odds.choices import Interest
 from gate.proxy.responses import Responses
+from gate.proxy.seeds import Seeds
 from gate.proxy.varying import Varying
 from gate.proxy.waits import Waits
+from gate.trace.dialects.base import Body
 from gate.trace.messages import Tool
 from gate.trace.prompts import PromptLog
 from gate.trace.traces import ModelCall, Prompt
@@ -20,12 +21,6 @@ from gate.verdict.trials import Side
 MAX_CALLS = 500
 
 
-def seed_for(case: str, trial: int, call: int) -> int:
-    digest = hashlib.sha256(json.dumps([case, trial, call]).encode()).digest()
-    # 31 bits, and never 0: some servers take a signed 32-bit seed, and some take 0 for none.
-    return int.from_bytes(digest[:4]) >> 1 or 1
-
-
 class Session:
     def __init__(self, case: str, trial: int, side: Side = "head", cached_only: bool = False) -> None:
         self.varying, self.waits = Varying(), Waits()
@@ -33,7 +28,9 @@ class Session:
         self.repeatable = True
         # Some reply came with the time that it took in an earlier run. With `retimed`, none may.
         self.has_old_times = self.retimed = False
-        self.key = (case, trial)
+        self.key, self.seeds = (case, trial), Seeds(case, trial)
+        # The first requests whose replies can outlast the run, each with whether the cache had it.
+        self.requests: list[tuple[Body, bool]] = []
         self.side = side
         self.cached_only = cached_only
         self.calls: list[ModelCall] = []
@@ -59,9 +56,9 @@ class Session:
         self._since = time.monotonic()
         self._waiting = 0
 
-    def next_seed(self) -> int:
+    def next_seed(self, prompt: Prompt) -> int:
         self.asked += 1
-        return seed_for(*self.key, self.asked)
+        return self.seeds.next(prompt, lambda text: str(self.varying.steady(text, set())))
 
     def halt(self, reason: Exception) -> None:
         if not self.halted.done():
@@ -94,7 +91,7 @@ class Session:
     def fingerprint(self) -> str | None:
         """None unless there were calls, and the cache can answer them all."""
         cached = self.calls and all(self._keys)
-        return hashlib.sha256(str(self._keys).encode()).hexdigest()[:16] if cached else None
+        return hashlib.sha256(str(sorted(map(str, self._keys))).encode()).hexdigest()[:16] if cached else None
 
     def record(self, call: ModelCall, prompt: Prompt, key: str | None) -> None:
         # The agent had another model to fall back on.

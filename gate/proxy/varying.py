@@ -32,7 +32,7 @@ class Varying:
         def mark(reading: re.Match[str]) -> str:
             if not self._is_present(reading):
                 return reading[0]
-            found.add(reading["epoch"] or f"{reading['hour']}:{reading['minute']}")
+            found.update((reading[0], reading["epoch"] or f"{reading['hour']}:{reading['minute']}"))
             # A new day is a change: "tomorrow" means another date.
             return f"{reading['day'] or int(reading['epoch'] or time.time()) // _DAY}<clock>"
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import zlib
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
@@ -9,20 +10,22 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from gate.report import words
-from gate.verdict.results import Result
+from gate.report import causes, words
+from gate.report.abridged import abridged
+from gate.verdict.results import RED, CaseResult, Result
 
 # Opening a case unpacks only the chunks that hold its trials.
 _CHUNK_BYTES = 256 << 10
-_MOST_LISTED = 10
+_MOST_LISTED = 50
+_SCRIPTS = ("dom", "trials", "diff", "steps", "plots", "case", "overview", "address")
 # A trial's own "case" comes before anything that the agent wrote.
 _CASE = re.compile(rb'"case": ?("(?:[^"\\]|\\.)*")')
 
 
 def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
-    """In pieces. The lines of trials.jsonl are packed as they are: parsing them would cost far more."""
+    """In pieces. Ordinary lines of trials.jsonl are packed as they are: parsing them would cost far more."""
     style, body = _asset("page.css"), _asset("page.html")
-    script = _asset("dom.js") + _asset("trial.js") + _asset("cases.js")
+    script = "".join(_asset(f"{name}.js") for name in _SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -33,7 +36,7 @@ def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f"<title>{headline}</title>\n<style>{style}</style></head>\n"
-        f'<body><header><h1 class="{result.verdict}">{headline}</h1></header>\n{body}'
+        f'<body class="{result.verdict}"><header><h1><a href="#">{headline}</a></h1></header>\n{body}'
     )
     yield _data("result", result.model_dump_json(exclude_none=True))
     yield _data("words", json.dumps(_sentences(result)))
@@ -44,22 +47,38 @@ def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
 def _sentences(result: Result) -> dict[str, object]:
     groups = words.weakening_groups(result.weakenings, result.approved)
     lists = [(heading, [weakening.text for weakening in group]) for heading, group in groups]
-    doubtful = [f"{id}: {doubt}" for id, doubt in words.doubtful(result.cases)]
-    lists += [(words.DRIFT, result.drift), ("Notes", result.notes), (words.DOUBTFUL, doubtful[:_MOST_LISTED])]
+    lists += [(words.DRIFT, result.drift), ("Notes", result.notes)]
+    news = ((words.DOUBTFUL, words.doubtful(result.cases)), (words.MOVED, words.moved(result.cases)))
+    red = [case for case in words.worst_first(result) if case.status in RED]
     return {
         "order": words.ORDER,
-        "lists": [(heading, items) for heading, items in lists if items],
+        "warnings": [(heading, items) for heading, items in lists if items],
+        "news": [(heading, len(items), items[:_MOST_LISTED]) for heading, items in news if items],
         "figures": [*words.figures(result), words.cost(result)] if result.cases else [],
-        "doubts": [(case.id, words.doubt(case.doubt)) for case in result.cases if case.doubt],
-        "no_change": words.NO_CHANGE,
+        "groups": [[case.id for case in group] for group in causes.grouped(red)],
+        "cases": [(case.id, _about(case, result.replay or "gate run")) for case in result.cases],
     }
+
+
+def _about(case: CaseResult, replay: str) -> dict[str, object]:
+    search = case.search
+    about: dict[str, object] = {
+        "replay": f"{replay} --case {shlex.quote(case.id)} --trial",
+        "doubt": case.doubt and words.doubt(case.doubt),
+        "causes": search
+        and [(causes.place(each), causes.evidence(each), each.diff) for each in search.causes],
+        "together": search and search.together and causes.TOGETHER,
+        "progress": search and not search.causes and causes.progress(search),
+        "no_change": words.no_change(case),
+    }
+    return {key: value for key, value in about.items() if value}
 
 
 def _chunks(lines: Iterable[bytes]) -> Iterator[str]:
     held, cases = bytearray(), set[bytes]()
     for line in lines:
         if found := _CASE.search(line):
-            held += line
+            held += abridged(line)
             cases.add(found[1])
         if len(held) >= _CHUNK_BYTES:
             yield _chunk(held, cases)

@@ -5,11 +5,10 @@ from typing import get_args
 from urllib.parse import quote
 
 from gate.checks.findings import Aspect
-from gate.report import words
+from gate.report import causes, words
 from gate.report.gfm import block, code, fit, folded, row, size
-from gate.report.words import by_cause
 from gate.text import count, number, visible
-from gate.verdict.results import RED, CaseResult, Change, Result
+from gate.verdict.results import RED, CaseResult, Cause, Change, Result
 
 # GitHub takes 65,536 characters. The sections' own limits add up to less, and the table gets the rest.
 MAX_BYTES = 60_000
@@ -29,12 +28,13 @@ def markdown(result: Result, run_url: str | None = None) -> str:
     cases = words.worst_first(result)
     top = [
         f"### {mark} {words.headline(result)}{name}",
-        *_warnings(result),
         *_regressions([case for case in cases if case.status in RED]),
+        *_warnings(result),
         *_unsettled("Undecided", [case for case in cases if case.status == "undecided"]),
         *_unsettled("Failing on the base too", [case for case in cases if case.status == "known"]),
         *_unsettled("Flaky", [case for case in cases if case.status == "flaky"]),
         *_doubtful(cases),
+        *_moved(cases),
     ]
     end = _footer(result, run_url)
     room = MAX_BYTES - size("\n\n".join([*top, *end]))
@@ -66,7 +66,7 @@ def _bullets(texts: list[str], room: int = _LIST_BYTES) -> str:
 
 
 def _regressions(cases: list[CaseResult]) -> list[str]:
-    groups, room = by_cause(cases), _RED_BYTES
+    groups, room = causes.grouped(cases), _RED_BYTES
     shown: list[str] = []
     for text in map(_group, groups[:12]):
         if (room := room - size(text)) < 0:
@@ -75,7 +75,7 @@ def _regressions(cases: list[CaseResult]) -> list[str]:
     parts, more = shown[:_OPEN_GROUPS], shown[_OPEN_GROUPS:]
     if more:
         hidden = sum(map(len, groups[_OPEN_GROUPS : len(shown)]))
-        parts.append(folded(f"{count(hidden, 'more case')}, with other causes", "\n\n".join(more)))
+        parts.append(folded(f"{count(hidden, 'more case')}, of other kinds", "\n\n".join(more)))
     if left := sum(map(len, groups[len(shown) :])):
         parts.append(f"`report.html` explains {count(left, 'more red case')}.")
     return parts
@@ -83,20 +83,28 @@ def _regressions(cases: list[CaseResult]) -> list[str]:
 
 def _group(cases: list[CaseResult]) -> str:
     first, *alike = cases
-    example = first.example
-    changes = (example.changes or []) if example else []
     company = f" (and {count(len(alike), 'case')} like it)" if alike else ""
-    parts = [f"#### {_title(first)}{company}", *_reason(first)]
-    if changes:
-        parts.append(fit(changes, _change, 8_000, most=2, gap="\n\n"))
-    elif example and (sentence := words.no_change(example)):
-        parts.append(f"**Cause:** {sentence}")
-    parts += _evidence(first)
+    parts = [f"#### {_title(first)}{company}", *_causes(first), *_reason(first)]
+    if not first.culprits and first.example and first.example.changes:
+        parts.append(fit(first.example.changes, _change, 8_000, most=3, gap="\n\n"))
+    parts += [*filter(None, [words.no_change(first)]), *_evidence(first)]
     if alike:
-        how = "with the same cause" if changes else "of the same kind"
+        how = "with the same cause" if all(case.culprits for case in cases) else "like it"
         others = fit(alike, _alike, 4_000, most=10, gap="\n\n")
         parts.append(folded(f"{count(len(alike), 'more case')} {how}", others))
     return "\n\n".join(parts)
+
+
+def _causes(case: CaseResult) -> list[str]:
+    if not (search := case.search):
+        return []
+    if not search.causes:
+        return [block(causes.progress(search))]
+    return [fit(search.causes, _cause, 8_000, most=4, gap="\n\n"), *[causes.TOGETHER] * search.together]
+
+
+def _cause(cause: Cause) -> str:
+    return f"**Cause:** {code(causes.place(cause), 200)}. {causes.evidence(cause)}\n{_diff(cause.diff)}"
 
 
 def _alike(case: CaseResult) -> str:
@@ -116,10 +124,13 @@ def _reason(case: CaseResult) -> list[str]:
 
 
 def _change(change: Change) -> str:
-    diff = block(change.diff[:13], "diff", 250)
-    # Only wide scripts get here: fewer lines are better than no cause.
-    diff = diff if size(diff) < 6_000 else block([*change.diff[:4], "…"], "diff", 250)
-    return f"**Cause:** the model saw a change in {code(change.what, 120)}\n{diff}"
+    return f"**The model saw a change in** {code(change.what, 120)}\n{_diff(change.diff)}"
+
+
+def _diff(lines: list[str]) -> str:
+    diff = block(lines[:13], "diff", 250)
+    # Only wide scripts get here, and fewer lines are better than none.
+    return diff if size(diff) < 6_000 else block([*lines[:4], "…"], "diff", 250)
 
 
 def _evidence(case: CaseResult) -> list[str]:
@@ -146,6 +157,13 @@ def _doubtful(cases: list[CaseResult]) -> list[str]:
     found = words.doubtful(cases)
     lines = fit(found, lambda each: f"- {code(each[0], 100)}: {code(each[1], 200)}", _LIST_BYTES, most=5)
     return [f"**{words.DOUBTFUL}**\n{lines}"] if found else []
+
+
+def _moved(cases: list[CaseResult]) -> list[str]:
+    found = words.moved(cases)
+    lines = fit(found, lambda each: f"- {code(each[0], 100)}: {code(each[1], 250)}", _LIST_BYTES, most=10)
+    title = f"{count(len(found), 'passing case')} with other tool calls or costs than on the base"
+    return [folded(title, lines)] if found else []
 
 
 def _tables(cases: list[CaseResult], room: int) -> list[str]:

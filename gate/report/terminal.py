@@ -5,8 +5,7 @@ from collections import Counter
 import click
 from tabulate import tabulate
 
-from gate.report import words
-from gate.report.words import by_cause
+from gate.report import causes, words
 from gate.text import as_text, call_text, clip, count, plain
 from gate.trace.traces import ToolCall, Trace
 from gate.verdict.results import RED, Approval, CaseResult, Result, Weakening
@@ -28,17 +27,18 @@ _MOST_ALIKE = 5
 
 def terminal(result: Result) -> str:
     cases = words.worst_first(result)
-    blocks = [*_weakenings(result.weakenings, result.approved), _table(cases[:_MOST_ROWS])]
+    blocks = [_table(cases[:_MOST_ROWS])]
     if rest := Counter(case.status for case in cases[_MOST_ROWS:]):
         blocks[-1] += f"\n… and {', '.join(f'{n:,} {status}' for status, n in rest.items())}: see report.html"
-    groups = by_cause([case for case in cases if case.status in RED])
-    groups += by_cause([case for case in cases if case.status not in RED and case.example])
+    groups = causes.grouped([case for case in cases if case.status in RED])
+    groups += causes.grouped([case for case in cases if case.status not in RED and case.example])
     blocks += [plain(_explained(group)) for group in groups[:_MOST_EXPLAINED]]
     if unexplained := sum(map(len, groups[_MOST_EXPLAINED:])):
         blocks.append(f"report.html explains {count(unexplained, 'more case')}.")
-    if doubtful := words.doubtful(cases):
-        lines = [f"{clip(id, 80)}: {doubt}" for id, doubt in doubtful[:_MOST_EXPLAINED]]
-        blocks.append(plain("\n  ".join([words.DOUBTFUL, *lines, *["…"] * (len(doubtful) > len(lines))])))
+    for heading, found in ((words.DOUBTFUL, words.doubtful(cases)), (words.MOVED, words.moved(cases))):
+        if lines := [f"{clip(id, 80)}: {news}" for id, news in found[:_MOST_EXPLAINED]]:
+            blocks.append(plain("\n  ".join([heading, *lines, *["…"] * (len(found) > len(lines))])))
+    blocks += _weakenings(result.weakenings, result.approved)
     blocks += [drifted(result.drift)] if result.drift else []
     blocks += [plain(note) for note in result.notes]
     colour = {"pass": "green", "regression": "red", "undecided": "yellow"}[result.verdict]

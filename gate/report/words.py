@@ -1,17 +1,30 @@
 """What every report shares: its sentences, and the order and grouping of its cases."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections import Counter
 from typing import get_args
 
 from gate.checks.findings import Aspect
+from gate.report import causes
 from gate.text import count, number
-from gate.verdict.results import RED, Approval, CaseResult, Doubt, Example, Result, Shift, Status, Weakening
+from gate.verdict.results import (
+    RED,
+    Approval,
+    CaseResult,
+    Doubt,
+    Example,
+    Result,
+    Shift,
+    Status,
+    Suite,
+    Usage,
+    Weakening,
+)
 
 ORDER: tuple[Status, ...] = get_args(Status)
 GREEN: tuple[Status, ...] = ("fixed", "new", "passing")
 DRIFT = "The fake tools differ from the MCP server's. Bring their definitions up to date:"
-NO_CHANGE = "The model saw no change before the runs parted."
+NO_CHANGE = "The model was sent the same on both sides, up to the point where the runs part."
+MOVED = "These still pass, and do not run as they did on the base:"
 DOUBTFUL = "These passed, but by the model's own odds they hang on a doubtful step:"
 _OVERRIDE = "--allow-weakening (on a pull request, the gate-override label)"
 _ALLOWED = "This change weakens the gate, and that was allowed:"
@@ -19,6 +32,7 @@ _BREAKS = f"The dataset may only grow. To make an exception, use {_OVERRIDE}."
 _AMENDS = "These await approval. They count once merged, or with --accept-cases (or the gate-accept label):"
 _LOOSENS = f"These weaken the gate, so they count only once merged, or with {_OVERRIDE}:"
 _AWAITING = "awaiting approval"
+_TOLERATED = {"known": "failing on the base too", "waived": "waived", "flaky": "flaky"}
 _UNSEEN = (
     " If the agent did call a model, the gate could not trace or cache it: have its client read"
     " OLLAMA_HOST or OPENAI_BASE_URL, or for a service give --proxy-port."
@@ -30,14 +44,18 @@ def headline(result: Result) -> str:
     verdict = {"pass": "Passed", "regression": "Failed", "undecided": "Undecided"}[result.verdict]
     if shard := result.shard:
         verdict += f" (shard {number(shard.index)} of {number(shard.of)})"
+    if result.refused:
+        return "Not run: there is a mistake in the settings or the input"
     if not result.cases:
         return f"{verdict}: {'the gate could not run' if result.error else 'no cases'}"
     counts = Counter("passing" if case.status in GREEN else status(case) for case in result.cases)
     worst, *others = (status for status in (*RED, _AWAITING, *ORDER[len(RED) :]) if counts[status])
-    if worst in ("known", "waived", "flaky") and counts["passing"]:
-        worst, others = "passing", [worst, *others]
-    parts = [f"{counts[worst]:,} of {count(len(result.cases), 'case')} {worst}"]
-    parts += [f"{counts[status]:,} {status}" for status in others if status != "passing"]
+    cases = count(len(result.cases), "case")
+    if worst in _TOLERATED:
+        parts, others = [f"no regression in {cases}"], [worst, *others]
+    else:
+        parts = [f"{counts[worst]:,} of {cases} {worst}"]
+    parts += [f"{counts[each]:,} {_TOLERATED.get(each, each)}" for each in others if each != "passing"]
     reasons = {
         "the dataset was weakened; ": breaches(result),
         "the fake tools have drifted; ": result.drift,
@@ -94,13 +112,14 @@ def rates(case: CaseResult) -> str:
 def explanation(case: CaseResult) -> list[str]:
     """All that is known of a case, as lines of plain text."""
     lines = [f"{standing(case)}: {rates(case)}" + (f"; {case.why}" if case.why else "")]
+    lines += causes.lines(case.search) if case.search else []
     lines += [f"Doubtful step: {doubt(case.doubt)}"] if case.doubt else []
     if (example := case.example) is None:
         return lines
     lines += [f"Trial {number(example.trial)}, {example.category}: {example.reason}", *paths(example)]
-    for change in example.changes or []:
+    for change in [] if case.culprits else example.changes or []:
         lines += [f"The model saw a change in {change.what}:", *(f"  {line}" for line in change.diff)]
-    return list(filter(None, [*lines, no_change(example), example.replay and f"Replay it: {example.replay}"]))
+    return list(filter(None, [*lines, no_change(case), example.replay and f"Replay it: {example.replay}"]))
 
 
 def doubt(found: Doubt) -> str:
@@ -128,18 +147,28 @@ def paths(example: Example) -> list[str]:
     return [f"{name} run: {' > '.join(calls) or 'no tool call'}" for name, calls in runs.items()]
 
 
-def no_change(example: Example) -> str | None:
-    return NO_CHANGE if example.changes == [] else None
+def no_change(case: CaseResult) -> str | None:
+    return NO_CHANGE if case.example and case.example.changes == [] and not case.culprits else None
+
+
+def moved(cases: list[CaseResult]) -> list[tuple[str, str]]:
+    """Each passing case that clearly runs otherwise than on the base, with how."""
+    sides = ((case, case.base_usage, case.usage) for case in cases if case.moved and case.status in GREEN)
+    return [(case.id, _moves(case, base, head)) for case, base, head in sides if base and head]
+
+
+def _moves(case: CaseResult, base: Usage, head: Usage) -> str:
+    said = {
+        "path": "tool calls {} → {}".format(*(" > ".join(each.path or ["none"]) for each in (base, head))),
+        "tokens": f"tokens {number(base.tokens or 0, ',.0f')} → {number(head.tokens or 0, ',.0f')}",
+    }
+    return "; ".join(said[what] for what in case.moved)
 
 
 def figures(result: Result) -> list[str]:
     if (suite := result.suite) is None:
         return []
-    hats = [f"pass^1 {number(hat, '.0%')}" for hat in suite.pass_hat_k[:1]]
-    if (k := len(suite.pass_hat_k)) > 1:
-        hats.append(f"pass^{k} {number(suite.pass_hat_k[-1], '.0%')} (all of {k} runs pass)")
-    first = "run" if suite.runs == 1 else count(suite.runs, "run")
-    sentences = [f"Over the first {first} of each case: {', '.join(hats)}."] if hats else []
+    sentences = [_reliability(suite)] if suite.pass_hat_k else []
     shifts = [
         _shift("pass rate", suite.pass_rate, ".0%"),
         _shift("tokens", suite.tokens, ",.0f"),
@@ -162,6 +191,19 @@ def figures(result: Result) -> list[str]:
     return sentences
 
 
+def _reliability(suite: Suite) -> str:
+    hats = [number(hat, ".0%") for hat in suite.pass_hat_k]
+    first = "run" if suite.runs == 1 else count(suite.runs, "run")
+    every_time = f"{hats[-1]} of cases passed every time"
+    if len(hats) != suite.runs:
+        every_time = f"a case passed {len(hats)} in a row {hats[-1]} of the time"
+    return (
+        f"In the first {first} of each case, {hats[0]} of runs passed"
+        + f", and {every_time}" * (len(hats) > 1)
+        + "."
+    )
+
+
 def cost(result: Result) -> str:
     spent = result.cost
     saved = f", saving {duration(spent.saved_seconds)}" if spent.saved_seconds >= 1 else ""
@@ -169,10 +211,14 @@ def cost(result: Result) -> str:
         case.passed or (case.example and case.example.category != "crash") for case in result.cases
     )
     unseen = _UNSEEN if answered and spent.trials and not (spent.model_calls or spent.cached_calls) else ""
+    searched = ""
+    if search := result.search_cost:
+        calls = count(search.model_calls, "model call")
+        searched = f" The search for the cause took {duration(search.seconds)} more, and {calls}."
     return (
         f"{count(spent.trials, 'trial')} in {duration(spent.seconds)}. "
         f"{count(spent.model_calls, 'model call')}, "
-        f"and {number(spent.cached_calls)} answered by the cache{saved}.{unseen}"
+        f"and {number(spent.cached_calls)} answered by the cache{saved}.{unseen}{searched}"
     )
 
 
@@ -184,13 +230,3 @@ def duration(seconds: float) -> str:
 
 def _shift(name: str, shift: Shift | None, style: str) -> str | None:
     return f"{name} {number(shift.base, style)} → {number(shift.head, style)}" if shift else None
-
-
-def by_cause(cases: list[CaseResult]) -> list[list[CaseResult]]:
-    """Cases in which the model saw the same change, or else that fail in the same way. Largest first."""
-    groups: dict[Hashable, list[CaseResult]] = defaultdict(list)
-    for case in cases:
-        example = case.example
-        changes = tuple((change.what, *change.diff) for change in example.changes or []) if example else ()
-        groups[changes or (example and (example.root or example.category))].append(case)
-    return sorted(groups.values(), key=len, reverse=True)

@@ -51,13 +51,18 @@ _WAITING_TRIALS, _WAITING_SECONDS = 2, 0.15
 class Replayed:
     # None if the trial was wanted only if free, and the cache lacked a reply.
     trace: Trace | None
-    # Equal for two trials that made the same model calls.
+    # Equal for two trials that made the same model calls, and did and said the same.
     fingerprint: str | None
     # Tools that the agent is known to have, whether or not the trace shows them.
     tools: list[Tool]
     # No model call left anything to chance.
     repeatable: bool = False
     real_calls: Sequence[RealCall] = ()
+
+    @property
+    def same_as(self) -> str | None:
+        """Equal for trials that could not have differed."""
+        return self.fingerprint if self.repeatable else None
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,7 @@ class Lane:
         if terms.has_failed and not self._settings.agent_url:
             session.before_paying = partial(_stop_if, terms.has_failed, dialogue)
         ending = await self.agent.ask(dialogue, fakes := Fakes(listed), env)
+        self.proxy.end()
         tools = [*session.offered, *(Tool(name=name) for name in dialogue.watched.marked)]
         match reason := session.reason:
             case NotCached():
@@ -126,7 +132,12 @@ class Lane:
         trace = self._with_files(dialogue.trace(ending.error, ending.log))
         self.agent.check_calls(trace, fakes)
         fingerprint = None if dialogue.watched.bypassed else session.fingerprint
+        fingerprint = fingerprint and fingerprint + trace.digest
         return Replayed(trace, fingerprint, tools, session.repeatable, dialogue.real_calls)
+
+    def folder_of(self, trace: Trace) -> Path | None:
+        """Where the files are that the latest trial wrote, if it wrote any."""
+        return self.workspace.root if self.workspace and trace.wrote else None
 
     def _with_files(self, trace: Trace) -> Trace:
         if not (workspace := self.workspace):

@@ -68,9 +68,12 @@ class Plan:
     @cached_property
     def checkout(self) -> Checkout:
         """The base's files, written out when first needed."""
+        return self.check_out("base")
+
+    def check_out(self, folder: str) -> Checkout:
         assert self.revision
         revision = self.revision
-        base = self.scratch.resolve() / "base" / revision.top.name
+        base = self.scratch.resolve() / folder / revision.top.name
         moved = revision.moved and (revision.top / revision.moved[0], base / revision.moved[1])
         checkout = Checkout(revision.top, base, moved)
         revision.check_out(base)

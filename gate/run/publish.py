@@ -24,6 +24,8 @@ from gate.report.terminal import terminal
 from gate.store import runs
 from gate.verdict.results import Result
 
+_SEARCHING = "The gate is now looking for the line that caused this, and will update this report."
+
 
 def settings_or_published_failure(flags: Mapping[str, Any], inputs: Sequence[Path] = ()) -> Settings:
     """A mistake in them is published too, as far as the flags tell where. `inputs` are never written to."""
@@ -50,12 +52,33 @@ def published_failures(to: Settings, context: Context | None) -> Iterator[None]:
         yield
     except (Exception, KeyboardInterrupt) as error:
         failure = GateError.of(error)
-        result = Result(verdict="undecided", error=str(failure), name=to.name, dataset=str(to.dataset))
+        about = {"name": to.name, "dataset": str(to.dataset), "refused": isinstance(failure, BadInput)}
+        result = Result.model_validate({"verdict": "undecided", "error": str(failure), **about})
         publish(result, to.out, None if to.shard else context)
         raise failure from error
 
 
+def publish_early(verdict: Result, out: Path, context: Context | None) -> None:
+    """While the search for a cause goes on. The log and the job's summary can only be written once."""
+    verdict = verdict.model_copy(update={"notes": [_SEARCHING, *verdict.notes]})
+    verdict, body, _ = _write(verdict, out, context)
+    # The final comment tries again, and says what went wrong.
+    _comment(verdict, body, context)
+
+
 def publish(result: Result, out: Path, context: Context | None) -> None:
+    result, body, commands = _write(result, out, context)
+    if result.cases or result.shard:
+        click.echo(terminal(result))
+    if result.error and result.cases:
+        say(result.error)
+    _tell_the_job(body, commands)
+    if trouble := _comment(result, body, context):
+        say(trouble)
+
+
+def _write(result: Result, out: Path, context: Context | None) -> tuple[Result, str, str]:
+    """Gives the result as it may be shown, its comment and its annotations."""
     if context:
         result = result.model_copy(update={"commit": context.head_sha, "run_url": context.run_url})
         if advice := missing_secrets(context, result, os.environ):
@@ -77,14 +100,12 @@ def publish(result: Result, out: Path, context: Context | None) -> None:
         # If the disk is what stopped the gate, the pull request still has to hear of it.
         if not result.error or result.cases:
             raise
-    if result.cases or result.shard:
-        click.echo(terminal(result))
-    if result.error and result.cases:
-        say(result.error)
-    _tell_the_job(body, commands)
-    commenting = context if context and context.pull_request and not result.shard else None
-    if commenting and (trouble := post_comment(commenting, result.name, body)):
-        say(trouble)
+    return result, body, commands
+
+
+def _comment(result: Result, body: str, context: Context | None) -> str | None:
+    is_due = context and context.pull_request and not result.shard
+    return post_comment(context, result.name, body) if context and is_due else None
 
 
 def _tell_the_job(body: str, commands: str) -> None:

@@ -15,13 +15,15 @@ from gate.dataset.settings import Settings
 from gate.errors import Outage
 from gate.github.event import read_context
 from gate.proxy.backend import Backend
+from gate.report import words
 from gate.report.judges import standings
 from gate.run.plan import Plan, make_plan
 from gate.run.progress import Progress
-from gate.run.publish import publish, published_failures
+from gate.run.publish import publish, publish_early, published_failures
 from gate.run.runner import Runner
+from gate.run.search import Searches, seconds_to_search
 from gate.run.sides import set_up_head
-from gate.run.summary import case_results, suite_figures
+from gate.run.summary import case_results, replay_command, suite_figures
 from gate.run.tally import Tally
 from gate.scoring.bans import dead_bans
 from gate.scoring.code import CodeChecks, verify_files
@@ -52,7 +54,7 @@ def run(settings: Settings) -> Result:
             plan = make_plan(settings, context, scratch, baseline.dataset if baseline else None)
             keep_dataset(settings.out, plan.head.dataset)
             tally = Tally(stack.enter_context(closing(TrialLog(settings.out))))
-            result = asyncio.run(_Run(plan, baseline, tally, started).result())
+            result = _Run(plan, baseline, tally, started).result()
         publish(result, settings.out, context)
         if not settings.baseline:
             runs.drop_baseline(settings.out)
@@ -67,20 +69,48 @@ class _Run:
         whole = len(plan.whole.cases) if settings.shard else None
         self._ledger = Ledger(plan.policy.rules, settings.runs, settings.error_budget, has_base, whole)
         self._drift: list[str] = []
+        self._judge: ModelJudge | None = None
         self._judges: list[Calibration] = []
+        self._searches: Searches | None = None
 
-    async def result(self) -> Result:
-        plan, settings, ledger, tally = self._plan, self._plan.settings, self._ledger, self._tally
+    def result(self) -> Result:
+        try:
+            return asyncio.run(self._result())
+        except KeyboardInterrupt:
+            if self._searches is None:
+                raise
+            return self._searches.result()
+
+    async def _result(self) -> Result:
+        plan, settings, tally = self._plan, self._plan.settings, self._tally
         errors = [plan.trouble] if plan.trouble and plan.unchecked else []
         tally.notes += [plan.trouble] if plan.trouble and not plan.unchecked else []
         if names := ", ".join(os.path.relpath(path) for path in plan.manifests):
             tally.note(f"This change edits {names}, so the base runs on its own packages.")
         timed = any(case.timed for case in plan.policy.cases.values())
-        async with aclosing(Backend(settings, timed)) as backend:
+        async with aclosing(Backend(settings, timed)) as backend, AsyncExitStack() as stack:
+            runner = None
             try:
-                await self._replay(backend)
+                runner = await self._replay(backend, stack)
             except Outage as outage:
                 errors.insert(0, str(outage))
+            self._note_judge()
+            result = self._verdict(backend, errors)
+            if runner and (seconds := seconds_to_search(plan, result)):
+                result = await self._with_culprits(result, runner, seconds)
+        return result.model_copy(update={"notes": [*result.notes, *backend.notes]})
+
+    async def _with_culprits(self, verdict: Result, runner: Runner, seconds: float) -> Result:
+        searches = self._searches = Searches(runner, verdict, seconds)
+        publish_early(verdict, self._plan.head.settings.out, self._plan.context)
+        say(
+            f"{words.headline(verdict)}. Looking for the cause, for up to {seconds:.0f} s. Ctrl-C skips that."
+        )
+        await searches.run()
+        return searches.result()
+
+    def _verdict(self, backend: Backend, errors: list[str]) -> Result:
+        plan, settings, ledger, tally = self._plan, self._plan.settings, self._ledger, self._tally
         dead = dead_bans(plan.policy.cases, tally.tools["head"], tally.tools["base"])
         cases = case_results(plan, ledger, tally, dead)
         notes = [f"The case {id} cannot pass: {why}." for id, why in dead.items()][:5]
@@ -92,7 +122,7 @@ class _Run:
             verdict=verdict_of(cases, plan.broken or bool(self._drift), error),
             cases=cases,
             error=error,
-            notes=[*tally.notes, *backend.notes, *notes],
+            notes=[*tally.notes, *notes],
             drift=self._drift,
             weakenings=list(plan.weakenings),
             weakening_allowed=plan.allowed,
@@ -108,9 +138,11 @@ class _Run:
             models=backend.catalog.used(),
             judges=self._judges,
             cost=tally.cost(time.monotonic() - self._started),
+            replay=replay_command(settings.flags),
         )
 
-    async def _replay(self, backend: Backend) -> None:
+    async def _replay(self, backend: Backend, stack: AsyncExitStack) -> Runner:
+        """The scorer stays open until `stack` ends."""
         plan, settings, cases = self._plan, self._plan.settings, self._plan.policy.cases
         # The head's own files are tried too, so that a change cannot merge broken ones.
         await verify_files(plan.head.dataset.cases().values(), settings.python)
@@ -118,20 +150,18 @@ class _Run:
         code = CodeChecks(
             settings.python, plan.held, plan.checkout.place(Path.cwd()) if plan.held else Path()
         )
-        async with AsyncExitStack() as stack:
-            scoring = open_scorer(
-                settings, code, cases.values(), plan.policy.labels, plan.head.dataset, backend
-            )
-            scorer = await stack.enter_async_context(scoring)
-            if scorer.judge:
-                stack.callback(self._note_judge, scorer.judge)
-            head = set_up_head(settings, backend.catalog)
-            if head.model:
-                await backend.preload(head.model)
-            say(f"Replaying {count(len(cases), 'case')}, at least {count(settings.runs, 'time')} each.")
-            progress = stack.enter_context(closing(Progress()))
+        scoring = open_scorer(settings, code, cases.values(), plan.policy.labels, plan.head.dataset, backend)
+        scorer = await stack.enter_async_context(scoring)
+        self._judge = scorer.judge
+        head = set_up_head(settings, backend.catalog)
+        if head.model:
+            await backend.preload(head.model)
+        say(f"Replaying {count(len(cases), 'case')}, at least {count(settings.runs, 'time')} each.")
+        with closing(Progress()) as progress:
             runner = Runner(plan, self._ledger, self._tally, progress, backend, scorer, head, self._baseline)
-            await self._until_settled(await stack.enter_async_context(aclosing(runner)))
+            async with aclosing(runner):
+                await self._until_settled(runner)
+        return runner
 
     async def _until_settled(self, runner: Runner) -> None:
         budget = self._plan.settings.time_budget
@@ -147,7 +177,9 @@ class _Run:
                 f"The time budget of {budget:g} s ran out. Run it again to go on from the cache."
             )
 
-    def _note_judge(self, judge: ModelJudge) -> None:
+    def _note_judge(self) -> None:
+        if not (judge := self._judge):
+            return
         self._judges = judge.calibrations
         self._tally.notes += standings(self._judges)
         if advised := self._tally.advised:

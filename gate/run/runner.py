@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.agents.fakes import FakeUnused, Unsuited
+from gate.dataset.cases import Case
 from gate.errors import BadInput
 from gate.ollama.catalog import NoModel
 from gate.proxy.backend import Backend
-from gate.proxy.hosted import Hosts
 from gate.run.fairness import FairTrials
 from gate.run.lanes import Lane, Lanes, Terms
 from gate.run.order import CaseOrder
@@ -26,7 +26,7 @@ from gate.trace.replayed import ONLY_SIDE_CALLS, vouched_for
 from gate.trace.traces import Failure, Trace
 from gate.verdict.doubts import path_odds
 from gate.verdict.ledger import Ledger
-from gate.verdict.trials import Request
+from gate.verdict.trials import Request, Trial
 
 # A trial that calls no model and is over this soon is as good as cached.
 _FREE_SECONDS = 0.5
@@ -46,7 +46,7 @@ class Runner:
     def __post_init__(self) -> None:
         settings, self._cases = self.plan.settings, self.plan.policy.cases
         self._jobs = settings.jobs * max(1, len(settings.ollama_url))
-        self._lanes = {"head": Lanes(self.head, self.backend, self._jobs)}
+        self._lanes = {"head": self.lanes_for(self.head)}
         # Where the base has the case, a fake that no longer fits is the change's doing and no typing mistake.
         unproven = (case for id, case in self._cases.items() if not self.ledger.compared(id))
         self._faked = {fake.tool for case in unproven for fake in case.fakes}
@@ -83,6 +83,31 @@ class Runner:
         async for scored in self.scorer.flush():
             self._keep(scored)
 
+    def lanes_for(self, setup: AgentSetup) -> Lanes:
+        return Lanes(setup, self.backend, self._jobs)
+
+    async def try_out(self, lanes: Lanes, requests: list[Request]) -> list[tuple[Trial, str | None]]:
+        """Trials that are no part of the verdict, each with what equal ones share if it was repeatable."""
+        scored: list[Scored] = []
+        same_as: dict[Request, str | None] = {}
+
+        async def attempt(lane: Lane, request: Request) -> None:
+            case = self._cases[request.case]
+            terms = Terms(has_failed=self._stops.test_of_outcome(case))
+            try:
+                replayed = await self._fair.replay(lane, case, request, terms)
+                trace, same_as[request] = replayed.trace, replayed.same_as
+            except FakeUnused as error:
+                trace = _without_tool(case, error.tool)
+            assert trace
+            trace = vouched_for(trace) if self._proxy_saw_tools else trace
+            scored.extend(await self.scorer.score(request, case, trace, lane.folder_of(trace)))
+
+        self.scorer.forget()
+        await lanes.each(requests, attempt)
+        scored += [each async for each in self.scorer.flush()]
+        return [(each.trial, same_as.get(each.request)) for each in scored]
+
     def _may_be_free(self, request: Request) -> bool:
         """Installing the base's packages is worth it only for a trial that the verdict needs."""
         return request.case in self._cheap and not self.plan.manifests
@@ -94,9 +119,7 @@ class Runner:
         self.progress.expect(len(requests))
         try:
             if "base" not in self._lanes:
-                base = set_up_base(self.plan, self.backend.catalog)
-                self.backend.hosts["base"] = Hosts(base.settings)
-                self._lanes["base"] = Lanes(base, self.backend, self._jobs)
+                self._lanes["base"] = self.lanes_for(set_up_base(self.plan, self.backend))
             await self._lanes["base"].each(requests, self._trial)
             # A base that only ever crashes would make any head look good. Where the head has no failure,
             # that hides nothing, and the change may be what fixes the crash.
@@ -125,7 +148,7 @@ class Runner:
             self._base_crash = trace.error.message
         else:
             self._base_runs = True
-        folder = lane.workspace.root if lane.workspace and trace.wrote else None
+        folder = lane.folder_of(trace)
         # What a trial wrote is gone with the next one, so its score cannot wait.
         if trace.blind == ONLY_SIDE_CALLS and not (folder and self._cases[request.case].has_functions):
             self._doubted.append((request, trace))
@@ -155,9 +178,7 @@ class Runner:
         self._proxy_saw_tools |= bool(lane.proxy.session.offered)
         self.tally.tools[request.side].offer(replayed.tools)
         if replayed.trace:
-            self._fingerprints[request] = (
-                replayed.fingerprint and replayed.fingerprint + replayed.trace.digest
-            )
+            self._fingerprints[request] = replayed.fingerprint
             if replayed.repeatable and replayed.trace.model_calls:
                 self._repeatable.add(request)
                 self.ledger.tables[request.case].one_look = True
@@ -168,9 +189,7 @@ class Runner:
         case = self._cases[id]
         if not (self.ledger.compared(id) and any(fake.tool == tool for fake in case.fakes)):
             return False
-        message = f"the case has a fake for {tool}, and the agent no longer has a tool that takes it"
-        given = case.turns[0].input if case.turns else case.input
-        self._toolless[id] = Trace(input=given, error=Failure(category="missing_tool", message=message))
+        self._toolless[id] = _without_tool(case, tool)
         return True
 
     async def _recall(self, baseline: StoredRun, request: Request) -> None:
@@ -200,3 +219,9 @@ class Runner:
             self._stops.learn(trial)
             fingerprint, odds = self._fingerprints.pop(request, None), path_odds(trial.trace.choices)
             self.ledger.record(request, trial.outcome, trial.critical, fingerprint, odds)
+
+
+def _without_tool(case: Case, tool: str | None) -> Trace:
+    message = f"the case has a fake for {tool}, and the agent no longer has a tool that takes it"
+    given = case.turns[0].input if case.turns else case.input
+    return Trace(input=given, error=Failure(category="missing_tool", message=message))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.agents.base import check_agent
 from gate.agents.dependencies import Installed, install_base
@@ -10,6 +11,7 @@ from gate.dataset.config import with_files
 from gate.dataset.settings import AGENT_KINDS, Settings
 from gate.errors import BadInput
 from gate.ollama.catalog import Catalog
+from gate.proxy.backend import Backend
 from gate.run.plan import Plan
 from gate.store.checkout import Checkout
 from gate.store.git import ask_git
@@ -33,6 +35,16 @@ class AgentSetup:
         return "head" if self.checkout.base == self.checkout.head else "base"
 
 
+class Mix(NamedTuple):
+    """The head with some of its edits taken back."""
+
+    settings: Settings
+    checkout: Checkout
+    # The lists of dependencies that are not the head's, and by when their packages must be installed.
+    manifests: list[Path]
+    deadline: float
+
+
 def set_up_head(settings: Settings, catalog: Catalog) -> AgentSetup:
     check_agent(settings)
     find_python(settings.python)
@@ -44,9 +56,11 @@ def set_up_head(settings: Settings, catalog: Catalog) -> AgentSetup:
     return AgentSetup(settings, Checkout(top, top), _first_model(settings, names))
 
 
-def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
+def set_up_base(plan: Plan, backend: Backend, mix: Mix | None = None) -> AgentSetup:
+    """A `mix` takes the base's place."""
     assert plan.revision and plan.base
-    revision, settings, head = plan.revision, plan.base.settings, plan.head.settings
+    revision, head, catalog = plan.revision, plan.head.settings, backend.catalog
+    settings = mix.settings if mix else plan.base.settings
     # The agent used to be named by a flag, and this change moves that into gate.toml.
     named = settings if any(getattr(settings, kind) for kind in AGENT_KINDS) else head
     # Either of these would compare the head with itself.
@@ -56,13 +70,14 @@ def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
         raise BadInput("it has no usable [builtin] in its gate.toml")
     if settings.openai_url and settings.openai_url != head.openai_url:
         raise BadInput("it uses another hosted API than the head. Compare with --baseline DIR.")
-    checkout = plan.checkout
+    checkout = mix.checkout if mix else plan.checkout
     root = checkout.place(Path.cwd())
     if not root.is_dir():
         raise BadInput(f"it has no folder {Path.cwd().name}")
     installed, python = Installed(), find_python(head.python, head.agent_folder)
-    if plan.manifests:
-        installed = install_base(checkout, plan.manifests, python, head.setup, head.agent_folder)
+    if manifests := mix.manifests if mix else plan.manifests:
+        until = mix.deadline if mix else None
+        installed = install_base(checkout, manifests, python, head.setup, head.agent_folder, until)
     update = {
         "agent": named.agent,
         "agent_cmd": named.agent_cmd,
@@ -80,6 +95,8 @@ def set_up_base(plan: Plan, catalog: Catalog) -> AgentSetup:
     }
     settings = with_files(settings.model_copy(update=update), checkout)
     check_agent(settings)
+    backend.set_base(settings)
+    catalog.forget_base()
     names = [catalog.offer_to_base(spec, root, revision) for spec in _specs(settings)]
     return AgentSetup(settings, checkout, _first_model(settings, names), installed)
 

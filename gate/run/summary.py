@@ -9,13 +9,14 @@ from gate.checks.findings import Outcome
 from gate.dataset.tools import public
 from gate.ollama.address import without_logins
 from gate.run.plan import Plan
-from gate.run.tally import Kept, Tally
+from gate.run.tally import MOST_CALLS, Kept, Tally
 from gate.text import call_text
-from gate.verdict.cause import changes
+from gate.verdict.changes import changes
 from gate.verdict.decide import decide
 from gate.verdict.doubts import DOUBTFUL, weakest
 from gate.verdict.ledger import Ledger
-from gate.verdict.rates import interval, pass_hat
+from gate.verdict.moves import moved, usage
+from gate.verdict.rates import interval, observed, pass_hat
 from gate.verdict.results import RED, CaseResult, Doubt, Example, Shift, Suite
 from gate.verdict.sensitivity import blind_above
 from gate.verdict.trials import Trial
@@ -36,7 +37,6 @@ _SHAPING = (
     "timeout",
     "varies",
 )
-_MOST_CALLS = 12
 _MOST_K = 10
 
 
@@ -48,6 +48,7 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
         base_passed, base_trials = _observed(table.base, tally.kept[id, "base"])
         if status in RED and trials < len(table.head) and not table.critical:
             why = "its runs cannot differ, and it fails" + " where the base passes" * (status == "regressed")
+        base, head = (_screened(tally.kept[id, side], ledger.runs) for side in ("base", "head"))
         results.append(
             CaseResult(
                 id=id,
@@ -61,6 +62,9 @@ def case_results(plan: Plan, ledger: Ledger, tally: Tally, untested: Mapping[str
                 failures=tally.failures.get(id, {}),
                 why=why,
                 doubt=_doubt(tally, id),
+                usage=usage(head),
+                base_usage=usage(base),
+                moved=moved(base, head) if all(map(_passed, [*base, *head])) else [],
                 line=lines.get(id),
                 awaits_approval=status in RED and id in plan.amended and not ledger.rules[id].waived,
                 example=_example(
@@ -87,11 +91,11 @@ def _doubt(tally: Tally, case: str) -> Doubt | None:
 
 
 def _observed(outcomes: Mapping[int, bool], kept: Mapping[int, Kept]) -> tuple[int, int]:
-    """How many passed, of how many. Trials that could not have differed are one observation."""
-    alike = {(kept[trial].same_as, passed) for trial, passed in outcomes.items()}
-    if len(alike) == 1 and (only := alike.pop())[0]:
-        return int(only[1]), 1
-    return sum(outcomes.values()), len(outcomes)
+    return observed([(passed, kept[trial].same_as) for trial, passed in outcomes.items()])
+
+
+def _screened(kept: Mapping[int, Kept], runs: int) -> list[Kept]:
+    return [each for trial, each in sorted(kept.items()) if trial <= runs and each.outcome != "unscored"]
 
 
 def suite_figures(ledger: Ledger, tally: Tally) -> Suite | None:
@@ -150,7 +154,7 @@ def _example(
         path=_path(trial),
         passing_path=_path(tally.read(good)) if good else None,
         changes=changes(tally.read(base[number]).trace, trial.trace) if explain and number in base else None,
-        replay=_replay(case, number, given),
+        replay=f"{replay_command(given)} {shlex.join(['--case', case, '--trial', str(number)])}",
     )
 
 
@@ -159,10 +163,10 @@ def _passed(kept: Kept | None) -> bool:
 
 
 def _path(trial: Trial) -> list[str]:
-    return [call_text(call.name, call.args) for call in trial.trace.tool_calls[:_MOST_CALLS]]
+    return [call_text(call.name, call.args) for call in trial.trace.tool_calls[:MOST_CALLS]]
 
 
-def _replay(case: str, trial: int, given: Mapping[str, Any]) -> str:
+def replay_command(given: Mapping[str, Any]) -> str:
     words = ["gate", "run"]
     for key in (key for key in _SHAPING if key in given):
         for value in given[key] if isinstance(given[key], tuple) else [given[key]]:
@@ -170,4 +174,4 @@ def _replay(case: str, trial: int, given: Mapping[str, Any]) -> str:
                 "--" + key.replace("_", "-"),
                 public(without_logins(value)) if key.endswith("_url") else value,
             ]
-    return shlex.join([*words, "--case", case, "--trial", str(trial)])
+    return shlex.join(words)

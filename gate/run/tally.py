@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from sys import intern
 from typing import NamedTuple
 
 from gate.checks.findings import Aspect, Outcome
@@ -12,6 +13,9 @@ from gate.trace.traces import ModelCall
 from gate.verdict.doubts import path_odds
 from gate.verdict.results import Cost
 from gate.verdict.trials import Request, Side, Trial
+
+# Of a trial's tool calls, reports show this many.
+MOST_CALLS = 12
 
 
 class Kept(NamedTuple):
@@ -27,15 +31,43 @@ class Kept(NamedTuple):
     same_as: str | None
     # The chance of its steps, by the model's own odds.
     odds: float | None
+    # The first tools that it called. None where calls may be hidden.
+    path: tuple[str, ...] | None
 
 
-class Tally:
+class Spending:
+    """The trials and the model calls that some work took."""
+
+    def __init__(self) -> None:
+        self._trials = self._fresh = self._cached = 0
+        self._saved = 0.0
+
+    def spend(self, calls: Sequence[ModelCall], trials: int = 0) -> None:
+        cached = [call.seconds or 0 for call in calls if call.cached]
+        self.add_calls(len(calls) - len(cached), len(cached))
+        self._saved += sum(cached)
+        self._trials += trials
+
+    def add_calls(self, fresh: int, cached: int) -> None:
+        self._fresh += fresh
+        self._cached += cached
+
+    def cost(self, seconds: float) -> Cost:
+        return Cost(
+            seconds=round(seconds, 2),
+            trials=self._trials,
+            model_calls=self._fresh,
+            cached_calls=self._cached,
+            saved_seconds=round(self._saved, 2),
+        )
+
+
+class Tally(Spending):
     def __init__(self, log: TrialLog) -> None:
+        super().__init__()
         self._log = log
         self.kept: dict[tuple[str, Side], dict[int, Kept]] = defaultdict(dict)
         self.failures: dict[str, Counter[Aspect]] = defaultdict(Counter)
-        self._trials = self._fresh = self._cached = 0
-        self._saved = 0.0
         # Trials that an untrusted judge would have failed.
         self.advised = 0
         self.tools = {"head": KnownTools(), "base": KnownTools()}
@@ -59,6 +91,9 @@ class Tally:
             bool(trial.critical),
             same_as,
             path_odds(trace.choices),
+            None
+            if trace.blind
+            else tuple(intern(call.name) for call in stored.trace.tool_calls[:MOST_CALLS]),
         )
         self.kept[trial.case, trial.side][trial.trial] = kept
         self.tools[trial.side].add(trial.case, trace)
@@ -68,30 +103,11 @@ class Tally:
             s.scorer == "judge" and s.advice and s.outcome == "fail" for s in trial.scores
         )
         if ran:
-            self._trials += 1
-            self.spend(trace.model_calls)
+            self.spend(trace.model_calls, 1)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
-    def spend(self, calls: Sequence[ModelCall]) -> None:
-        cached = [call.seconds or 0 for call in calls if call.cached]
-        self.add_calls(len(calls) - len(cached), len(cached))
-        self._saved += sum(cached)
-
-    def add_calls(self, fresh: int, cached: int) -> None:
-        self._fresh += fresh
-        self._cached += cached
-
     def read(self, kept: Kept) -> Trial:
         return self._log.read(kept.position)
-
-    def cost(self, seconds: float) -> Cost:
-        return Cost(
-            seconds=round(seconds, 2),
-            trials=self._trials,
-            model_calls=self._fresh,
-            cached_calls=self._cached,
-            saved_seconds=round(self._saved, 2),
-        )

@@ -33,11 +33,13 @@ class EarlyStops:
         is_needed_whole = (
             request.trial <= self._runs
             or (case.id, request.side) not in self._with_example
-            or self._labels.may_pass(case.id)
-            or case.timed
             or any(check.critical for check in case.all_checks)
         )
-        return None if is_needed_whole else partial(self._has_failed, case)
+        return None if is_needed_whole else self.test_of_outcome(case)
+
+    def test_of_outcome(self, case: Case) -> Callable[[Trace], bool] | None:
+        """For a trial of which only pass or fail is wanted."""
+        return None if self._labels.may_pass(case.id) or case.timed else partial(self._has_failed, case)
 
     def _has_failed(self, case: Case, so_far: Trace) -> bool:
         if any(call.result is None or call.name in self._answer_tools for call in so_far.tool_calls):

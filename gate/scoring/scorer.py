@@ -61,6 +61,10 @@ class Scorer:
         self._waiting.append(Scored(request, case, trial))
         return [scored async for scored in self.flush()] if len(self._waiting) >= JUDGE_BATCH else []
 
+    def forget(self) -> None:
+        """The trials that wait for the judge."""
+        self._waiting = []
+
     async def flush(self) -> AsyncIterator[Scored]:
         """Judges all that wait together, so that the judge loads once. Leaves out any that is not free."""
         waiting, self._waiting = self._waiting, []

@@ -9,7 +9,7 @@ from pathlib import Path
 from gate.store.git import ask_git
 
 # What a project needs and does not commit, whether or not git is told to ignore it.
-_BORROWED = ("node_modules", ".venv", "venv", ".env", ".env.local")
+BORROWED = ("node_modules", ".venv", "venv", ".env", ".env.local")
 _COMPILED = (".js", ".mjs", ".cjs", ".wasm", ".class", ".jar", ".dll", ".so", ".o", ".pyc", ".tsbuildinfo")
 _BUILDS = ("dist", "build", "out", "target", "bin", "lib", "obj", ".next", ".output")
 # Enough of a folder to tell whether it holds a program.
@@ -50,7 +50,7 @@ class Checkout:
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(source)
 
-    def borrow_dependencies(self, folder: Path, names: tuple[str, ...] = _BORROWED) -> None:
+    def borrow_dependencies(self, folder: Path, names: tuple[str, ...] = BORROWED) -> None:
         """Those of `folder`, and of the folders above it."""
         for own in (path for path in (folder, *folder.parents) if path.is_relative_to(self.head)):
             for name in names:

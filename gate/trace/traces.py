@@ -59,6 +59,8 @@ class ModelCall(Record):
     cached: bool = False
     # None where the model's odds are not known.
     choices: list[Choice] | None = None
+    # Texts in its prompt that differ from run to run with no change to the agent, such as the time.
+    varied: list[str] | None = None
 
 
 class ToolCall(Record):

@@ -7,7 +7,7 @@ after every trial, and the trials may be chosen in any way.
 
 from collections.abc import Iterable
 from functools import cache
-from math import exp, log
+from math import comb, exp, log
 
 # (the pass rate as a share of the floor, weight). Most real breakage is total.
 _BELOW_FLOOR = ((0.02, 0.55), (0.35, 0.2), (0.65, 0.15), (0.85, 0.1))
@@ -32,6 +32,15 @@ def worse_than_base(lost: int, won: int, alternatives: tuple[tuple[float, float]
     With equal pass rates such a pair falls either way evenly, however much luck the sides share.
     """
     return log_sum(log(weight) + lost * log(2 * p) + won * log(2 - 2 * p) for p, weight in alternatives)
+
+
+def rates_differ(first: int, second: int, trials: int) -> float:
+    """Against "both have one pass rate", given how many of the trials passed on each. Any rate is as likely.
+
+    It names causes, and plays no part in the verdict.
+    """
+    apart = (trials + 1) ** 2 * comb(trials, first) * comb(trials, second)
+    return log((2 * trials + 1) * comb(2 * trials, first + second) / apart)
 
 
 def log_sum(logs: Iterable[float]) -> float:

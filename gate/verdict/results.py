@@ -10,6 +10,7 @@ Verdict = Literal["pass", "regression", "undecided"]
 Standing = Literal["trusted", "not yet calibrated", "untrusted"]
 # Which of a change's weakenings count at once: none, its amendments of cases, or all.
 Approval = Literal["cases", "all"] | None
+Move = Literal["path", "tokens"]
 RED: tuple[Status, ...] = ("regressed", "failing")
 
 
@@ -94,6 +95,43 @@ class Doubt(Record):
     rival: str
 
 
+class Place(Record):
+    # From the top of the repository.
+    file: str
+    line: int
+
+
+class Cause(Place):
+    """Adjacent lines that were shown to break a case."""
+
+    last_line: int
+    diff: Many[str]
+    # How many trials passed, of how many.
+    without: tuple[int, int]
+    with_it: tuple[int, int]
+
+
+class Search(Record):
+    """What came of taking parts of the change back."""
+
+    causes: Many[Cause] = []
+    # The causes harm only together, so taking one back is enough.
+    together: bool = False
+    # Where no cause was shown: why, and how far it came, as FILE:LINES.
+    stopped: str | None = None
+    ruled_out: Many[str] = []
+    suspects: Many[str] = []
+
+
+class Usage(Record):
+    """What one of a case's first `runs` trials takes, on average."""
+
+    tokens: float | None = None
+    seconds: float | None = None
+    # The tools that most of them called, in order.
+    path: Many[str] | None = None
+
+
 class CaseResult(Record):
     id: str
     status: Status
@@ -112,6 +150,13 @@ class CaseResult(Record):
     # It is red only until this change's supersession, retirement or waiver of it is approved.
     awaits_approval: bool = False
     example: Example | None = None
+    # The edits that were shown to cause its fall. `search` has the evidence.
+    culprits: Many[Place] = []
+    search: Search | None = None
+    usage: Usage | None = None
+    base_usage: Usage | None = None
+    # What is clearly not as on the base, in trials that passed.
+    moved: Many[Move] = []
 
 
 class Shift(Record):
@@ -167,6 +212,8 @@ class Result(Record):
     cases: Many[CaseResult] = []
     # Why the gate could not finish.
     error: str | None = None
+    # The error is in the settings or the input, which is exit code 2.
+    refused: bool = False
     notes: Many[str] = []
     weakenings: Many[Weakening] = []
     weakening_allowed: bool = False
@@ -185,6 +232,10 @@ class Result(Record):
     models: Many[Model] = []
     judges: Many[Calibration] = []
     cost: Cost = Cost()
+    # Of the search for culprits, which comes after the verdict.
+    search_cost: Cost | None = None
+    # With --case and --trial, this command runs any trial again.
+    replay: str | None = None
 
     @property
     def approved(self) -> Approval:

@@ -14,7 +14,7 @@ from gate.errors import BadInput
 _SINGLE = (
     *("agent", "agent-cmd", "agent-url", "base", "baseline", "cache-size", "dataset", "jobs", "judge-model"),
     *("judge-url", "min-pass-rate", "openai-url", "python", "runs", "shard", "time-budget", "timeout"),
-    "setup",
+    *("search-time", "setup"),
 )
 _ONE_A_LINE = {"model": "model", "hosted": "hosted", "ollama-url": "ollama-url", "tags": "tag"}
 

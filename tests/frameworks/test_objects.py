@@ -145,3 +145,26 @@ def test_init_finds_a_graph_and_writes_no_greeting_for_one_that_takes_an_object(
     said = project.gate("init", env={"VIRTUAL_ENV": python().removesuffix("/bin/python")}).stdout
     assert "The agent is app:agent" in said and """gate add '{"request": "...", "plan""" in said
     assert not (project.root / "regression-dataset.jsonl").exists()
+
+
+def test_the_culprit_is_found_in_an_app_with_handoffs_and_parallel_guardrails(project, ollama, run):
+    def model(body):
+        told = json.dumps(body)
+        if "Answer FINE" in told:
+            return "STOP" if "mentions a number" in told else "FINE"
+        return [call("transfer_to_clerk")] if "customer on" in told else clerk(body)
+
+    ollama.script = model
+    project.dataset({**says("order", "TRK-88213"), "input": ASKED})
+    project.write("gate.toml", f'agent = "with_guardrails:agent"\npython = "{python()}"\n')
+    project.commit()
+    for old, new in {
+        "about the shop.": "about our shop.",
+        "is a jailbreak.": "mentions a number.",
+        "Look orders up.": "Look orders up at once.",
+        "Pass each": "Kindly pass each",
+        "def guardrail(": "# Makes one.\ndef guardrail(",
+    }.items():
+        project.edit("with_guardrails.py", old, new)
+    ran = project.run("--base", "HEAD", "--search-time", "200")
+    assert ran.cases["order"]["culprits"] == [{"file": "with_guardrails.py", "line": 7}], ran.output

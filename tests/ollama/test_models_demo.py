@@ -25,7 +25,11 @@ def test_the_demo_says_how_to_break_it_and_keeps_the_edit(project, demo):
     red = demo()
     assert red.code == 1, red.output
     assert "To turn it green again" in red.stderr
-    assert (
-        "order-status regressed" in red.stdout
-        and "the description of the tool get_order_status" in red.stdout
-    )
+    assert "order-status regressed" in red.stdout and "Cause: tools.py:" in red.stdout
+
+
+def test_the_demo_commits_nothing_to_a_repository_of_the_user(project, ollama, demo):
+    project.write("my demo/notes.txt", "mine")
+    project.git("-C", "my demo", "init")
+    assert demo().code == 0
+    assert project.git("-C", "my demo", "rev-list", "--all") == ""

@@ -6,16 +6,20 @@ from hypothesis import strategies as st
 
 from gate.verdict.results import (
     CaseResult,
+    Cause,
     Change,
     Cost,
     Doubt,
     Example,
     Model,
+    Place,
     Result,
+    Search,
     Shard,
     Shift,
     Status,
     Suite,
+    Usage,
     Verdict,
     Weakening,
 )
@@ -72,6 +76,10 @@ def results(text=texts):
         changes=_few(st.builds(Change, what=text, diff=_few(text))),
         replay=maybe,
     )
+    counts, places = st.tuples(_ints, _ints), {"file": text, "line": st.integers(1, 99)}
+    cause = st.builds(Cause, **places, last_line=_ints, diff=_few(text), without=counts, with_it=counts)
+    search = st.builds(Search, causes=_few(cause), stopped=maybe, ruled_out=_few(text), suspects=_few(text))
+    usage = st.builds(Usage, tokens=floats, path=_few(text))
     case = st.builds(
         CaseResult,
         id=text,
@@ -87,6 +95,11 @@ def results(text=texts):
         why=maybe,
         doubt=st.none() | st.builds(Doubt, step=text, chance=floats, base_chance=floats, rival=text),
         example=st.none() | example,
+        culprits=_few(st.builds(Place, **places)),
+        search=st.none() | search,
+        usage=usage,
+        base_usage=usage,
+        moved=_few(st.sampled_from(["path", "tokens"])),
     )
     suite = st.builds(
         Suite,

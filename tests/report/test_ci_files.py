@@ -18,7 +18,9 @@ from tests.report.samples import passing, red, results, texts
 def test_any_text_gives_valid_xml_and_one_command_a_line(result, path):
     assert len(ElementTree.fromstring(junit(result).encode()).findall(".//testcase")) >= len(result.cases)
     for line in re.split("[\r\n]", annotations(result, path))[:-1]:
-        assert re.fullmatch(r"::(error|warning) (file=[^:,]+,)?(line=\d+,)?title=[^:,]+::.*", line)
+        assert re.fullmatch(
+            r"::(error|warning) (file=[^:,]+,)?(line=\d+,)?(endLine=\d+,)?title=[^:,]+::.*", line
+        )
 
 
 def test_junit_is_red_for_everything_that_stops_the_gate():

@@ -69,15 +69,15 @@ def test_each_piece_holds_any_text(text):
     assert page.findall(".//td")[1].text == "end"
 
 
-def test_a_cause_is_shown_once_and_passing_cases_fold_away():
+def test_a_change_is_shown_once_and_passing_cases_fold_away():
     cases = [passing("fine"), red("odd", "flaky"), red("other", changes=None), red("a"), red("b")]
     result = Result(verdict="regression", cases=cases, notes=["A note."], commit="abcdef123456")
     page = rendered(markdown(result, "https://github.example/run/1"))
     whole, at_once = text_of(page), text_of(page, without="details")
     assert page[0].text == "❌ Failed: 3 of 5 cases regressed, 1 flaky"
     assert whole.count("+ Be brief.") == 1
-    order = ["A note.", "a regressed: passed 0/3, base 3/3", "a went wrong", "Passing run: look_up(id=1)"]
-    order += ["gate run --case a", "other regressed", "odd went wrong", "3 failed", "abcdef1"]
+    order = ["a regressed: passed 0/3, base 3/3", "a went wrong", "Passing run: look_up(id=1)"]
+    order += ["gate run --case a", "other regressed", "A note.", "odd went wrong", "3 failed", "abcdef1"]
     assert sorted(order, key=at_once.index) == order
     assert "gate run --case b" in whole
     assert "fine" in whole and "fine" not in at_once
@@ -116,7 +116,7 @@ def test_5000_huge_cases_fit_and_keep_the_verdict(letter, causes):
     page = rendered(text)
     assert_inert(page)
     assert "Failed" in page[0].text and "2,000 of 5,000 cases regressed" in page[0].text
-    assert "Cause:" in text
+    assert "The model saw a change" in text
     assert page[-1][0].tag == "sub"
 
 
@@ -146,3 +146,16 @@ def test_a_long_error_keeps_its_cause_and_its_advice(middle):
 
 def test_a_log_of_blank_lines_is_made_plain_in_one_pass():
     assert plain("\n" * 2_000_000 + "x\n \t::error::y").endswith("x\n \t: :error::y")
+
+
+@pytest.mark.parametrize(
+    ("statuses", "more", "first_line"),
+    [
+        (["flaky"], {}, "✅ Passed: no regression in 1 case, 1 flaky"),
+        (["passing", "known"], {}, "✅ Passed: no regression in 2 cases, 1 failing on the base too"),
+        ([], {"verdict": "undecided", "error": "No.", "refused": True}, "⚠️ Not run: there is a mistake"),
+    ],
+)
+def test_the_first_line_reads_plainly(statuses, more, first_line):
+    result = Result(**{"verdict": "pass", "cases": [red("a", status) for status in statuses], **more})
+    assert markdown(result).startswith(f"### {first_line}")

@@ -7,7 +7,7 @@ from math import log
 
 import pytest
 
-from gate.proxy.session import seed_for
+from gate.proxy.seeds import seed_for
 from tests.fakes.ollama import Raw, call, seed_of
 from tests.fakes.project import ORDER_CASE
 

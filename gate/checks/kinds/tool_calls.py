@@ -141,6 +141,9 @@ def _missed(check: ToolCalls, want: ExpectedCall, spare: list[ToolCall], trace: 
     # A tool that is badly described loses its calls to several others, or to none.
     cause = f"did not call {name}"
     if any(call.name == name for call in calls):
+        if fitting := sum(_may_fit(want, call) for call in calls):
+            often = "once" if fitting == 1 else f"{fitting} times"
+            reason = f"expected one more call to {_text(want)}, but the agent made it only {often}"
         return Finding("missing_call", reason, f"called {name} too few times", cause=cause)
     if written := _written(name, trace):
         reason = f"the model wrote a call to {name} as text, so no tool ran: {quote(written)}"

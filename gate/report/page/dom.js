@@ -4,15 +4,25 @@
 function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  node.classList.add(...classes.filter(Boolean));
   for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
 const byId = (id) => document.getElementById(id);
+const result = JSON.parse(byId("result").textContent);
+const words = JSON.parse(byId("words").textContent);
+const about = new Map(words.cases);
+const cases = result.cases.sort((a, b) => words.order.indexOf(a.status) - words.order.indexOf(b.status));
+const caseById = new Map(cases.map((item) => [item.id, item]));
+
 const asText = (value, indent) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
 const facts = (...parts) => parts.filter(Boolean).join(" · ");
+const whole = (value) => Math.round(value).toLocaleString("en");
+const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (share) => `${Math.round(share * 100)}%`;
 const seconds = (value) => value != null && (value < 1 ? `${Math.round(value * 1000)} ms` : `${value.toFixed(1)} s`);
+const pill = (item) => el(`span.pill.${item.status}`, item.awaits_approval ? "awaiting approval" : item.status);
 
 // Built when first opened: every call of a long conversation has the whole of it as its prompt.
 function folded(summary, build) {
@@ -21,31 +31,22 @@ function folded(summary, build) {
   return node;
 }
 
-// Buttons that are one tab stop together, and that the arrow keys move through.
-function choices(parent, items, chosen, label, choose) {
-  const mark = (current) => {
-    for (const button of parent.children) {
-      button.setAttribute("aria-current", button === current);
-      button.tabIndex = button === (current ?? parent.firstChild) ? 0 : -1;
+// A link within the page, to the present address with these parts changed.
+function link(name, parts, ...children) {
+  return Object.assign(el(name, children), { href: addressWith(parts) });
+}
+
+function copyable(text) {
+  const code = el("code", text);
+  const button = el("button", "Copy");
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
     }
   };
-  parent.replaceChildren();
-  for (const item of items) {
-    const button = parent.appendChild(el("button", label(item)));
-    button.onclick = () => {
-      mark(button);
-      choose(item);
-    };
-  }
-  mark(parent.children[items.indexOf(chosen)]);
-  parent.onkeydown = (event) => {
-    const { nextSibling: next, previousSibling: previous } = event.target;
-    const moves = { ArrowDown: next, ArrowRight: next, ArrowUp: previous, ArrowLeft: previous };
-    const target = { ...moves, Home: parent.firstChild, End: parent.lastChild }[event.key];
-    if (!target || event.altKey) return;
-    event.preventDefault();
-    target.focus();
-    target.click();
-  };
-  return parent;
+  return el("div.command", code, button);
 }
