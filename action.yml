@@ -30,6 +30,8 @@ inputs:
     description: The model behind judge checks.
   judge-url:
     description: The server of the judge's model.
+  user-model:
+    description: The model that plays a simulated user.
   ollama-url:
     description: Ollama servers to use instead of starting one, one a line.
   hosted:
@@ -174,6 +176,20 @@ runs:
         path: ${{ steps.plan.outputs.base-path }}
         key: ${{ steps.plan.outputs.base-key }}
         restore-keys: ${{ steps.plan.outputs.base-prefixes }}
+    - name: Restore the branch's history
+      if: steps.plan.outputs.branch-history-key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.branch-history-path }}
+        key: ${{ steps.plan.outputs.branch-history-key }}
+        restore-keys: ${{ steps.plan.outputs.branch-history-prefixes }}
+    - name: Restore the pull request's history
+      if: steps.plan.outputs.pull-history-key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.pull-history-path }}
+        key: ${{ steps.plan.outputs.pull-history-key }}
+        restore-keys: ${{ steps.plan.outputs.pull-history-prefixes }}
     - name: Download the shards
       if: inputs.mode == 'merge'
       # The gate reports a shard that is missing.
@@ -216,6 +232,18 @@ runs:
       with:
         path: ${{ steps.plan.outputs.replies-path }}
         key: ${{ steps.gate.outputs.replies-key }}
+    - name: Save the branch's history
+      if: always() && steps.gate.outputs.branch-history-key != ''
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.branch-history-path }}
+        key: ${{ steps.gate.outputs.branch-history-key }}
+    - name: Save the pull request's history
+      if: always() && steps.gate.outputs.pull-history-key != ''
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.pull-history-path }}
+        key: ${{ steps.gate.outputs.pull-history-key }}
     - name: Save the base's packages
       if: always() && steps.gate.outputs.base-key != ''
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

@@ -155,7 +155,7 @@ def outcome(seed: int, number: int) -> tuple[str, str, dict]:
     while change.edits < size:
         change.harmless(size - change.edits)
     with TemporaryDirectory() as folder, FakeOllama(partial(model, rates)) as ollama:
-        project = Project(Path(folder), ollama.url)
+        project = Project(Path(folder), ollama.url, searches=True)
         project.dataset(*(says(case, "right") for case in rates))
         write(project, base_files())
         project.commit()

@@ -145,7 +145,7 @@ def speed(agent, temperature, sizes, edits):
             timed_gate(work, "--min-pass-rate=0.5")
             for kind, change in (("harmless", EDITS[agent].harmless[0]), ("breaking", EDITS[agent].breaking)):
                 edit(work, *change)
-                seconds, result = timed_gate(work, "--base=HEAD")
+                seconds, result = timed_gate(work, "--base=HEAD", "--search-time=0")
                 compare(f"a {kind} edit, against {fixed} runs", fixed, seconds, result, result["verdict"])
 
 
@@ -159,7 +159,7 @@ def edits(agent, kinds):
         for kind in kinds or ("mild", "harmless"):
             for old, new in getattr(EDITS[agent], kind):
                 edit(work, old, new)
-                seconds, result = timed_gate(work, "--base=HEAD")
+                seconds, result = timed_gate(work, "--base=HEAD", "--search-time=0")
                 notable = [
                     f"{case['id']} {case['status']} {case['passed']}/{case['trials']} "
                     + (words.doubt(Doubt(**case["doubt"])) if case.get("doubt") else "")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
+from math import floor, log10
 from typing import Any
 
 from pydantic.alias_generators import to_snake
@@ -44,6 +45,12 @@ def quote(value: Any, limit: int = 120) -> str:
 
 def number(value: float, style: str = ",") -> str:
     return format(value, style) if 0 <= value < _LARGEST else "?"
+
+
+def money(dollars: float) -> str:
+    """With two digits that count, however little it is."""
+    places = 1 - floor(log10(dollars)) if 1e-12 < dollars < 1 else 2
+    return f"${number(dollars, f',.{max(2, places)}f')}"
 
 
 def count(value: int, noun: str) -> str:

@@ -15,5 +15,5 @@ def ollama():
 
 
 @pytest.fixture
-def project(tmp_path, ollama):
-    return Project(tmp_path, ollama.url)
+def project(tmp_path, ollama, request):
+    return Project(tmp_path, ollama.url, bool(request.node.get_closest_marker("searches")))

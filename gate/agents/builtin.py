@@ -85,7 +85,7 @@ class BuiltinAgent(Agent):
             async with AsyncExitStack() as stopping, AsyncExitStack() as stack:
                 http = await stack.enter_async_context(aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()))
                 tools = _Tools(self._toolbox, self._copy, fakes, env, session, stack)
-                while dialogue.more and not ending.error:
+                while not ending.error and await dialogue.goes_on():
                     ending = await self._turn(http, dialogue, tools)
                 stopping.enter_context(session.paused())
         except ServerDown as error:

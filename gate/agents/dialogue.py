@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
+from gate.agents.user import SimulatedUser, Turn
 from gate.capture.shapes import as_messages, questions, words
 from gate.dataset.cases import Case
 from gate.dataset.settings import Conversation
@@ -42,7 +43,9 @@ class RealCall(NamedTuple):
 
 
 class Dialogue:
-    def __init__(self, case: Case, session: Session, style: Conversation | None) -> None:
+    def __init__(
+        self, case: Case, session: Session, style: Conversation | None, user: SimulatedUser | None = None
+    ) -> None:
         """With no `style`, a single input goes as it is written."""
         self.case, self.session, self._style = case, session, style
         # New each time, so that a service which remembers conversations never resumes an old one.
@@ -51,7 +54,11 @@ class Dialogue:
         self.watched = Watched()
         self.real_calls: list[RealCall] = []
         self.messages: list[Raw] = []
-        self._inputs: list[Any] = [turn.input for turn in case.turns] or [case.input]
+        self._inputs: list[Any] = [turn.input for turn in case.turns] or [case.input] * (
+            case.input is not None
+        )
+        # None once it has no more to say.
+        self._user = user
         if style == "text" and isinstance(case.input, list) and (fixed := as_messages(case.input)):
             # Nothing can be planted in the agent's memory, so it is led through the earlier turns.
             asked = [words(fixed[at]) for at in questions(fixed)]
@@ -63,17 +70,32 @@ class Dialogue:
 
     @property
     def more(self) -> bool:
-        return len(self.said) < len(self._inputs)
+        """Whether another turn may follow."""
+        return len(self.said) < len(self._inputs) or self._user is not None
+
+    async def goes_on(self) -> bool:
+        """Whether another turn does follow. The time that the user takes to decide is not the agent's."""
+        if self._user and len(self.said) == len(self._inputs):
+            turns = [Turn(each.input, each.returned.answer if each.returned else "") for each in self.said]
+            text = None
+            with self.session.paused():
+                try:
+                    text = await self._user.next(turns)
+                except Exception as reason:
+                    self.session.halt(reason)
+            self._inputs += filter(None, [text])
+            self._user = self._user if text else None
+        return self.more
 
     @property
     def is_leading_up(self) -> bool:
         """The turn in hand is only history for the case's input."""
-        return self.more and not self.case.turns
+        return self.more and not self.case.is_conversation
 
     def say(self) -> Any:
         """Begins the next turn, and gives what the agent is to be called with."""
         input = self._inputs[len(self.said)]
-        if not self.case.turns:
+        if not self.case.is_conversation:
             # The trace begins with the last of these turns.
             self.session.prompts = PromptLog()
         self.said.append(Played(input, len(self.session.calls), self.session.spent() if self.said else 0))
@@ -87,7 +109,10 @@ class Dialogue:
         return self.messages
 
     def hear(self, value: Any) -> None:
-        opens = len(self.said) == 1 or not self.case.turns
+        # A function's last answer comes twice if it was not known to be the last.
+        if self.said[-1].returned:
+            return
+        opens = len(self.said) == 1 or not self.case.is_conversation
         returned = self.said[-1].returned = read_returned(value, self.messages, with_history=opens)
         self.messages = [*self.messages, *returned.added]
 
@@ -105,13 +130,13 @@ class Dialogue:
     def trace(self, error: Failure | None, log: str, unsent: Sequence[ModelCall] = ()) -> Trace:
         case, session = self.case, self.session
         # Turns that only led up to the case's input are history, as they are for an agent that is given them.
-        played, known = (self.said, {}) if case.turns else (self.said[-1:], {"input": case.input})
+        played, known = (self.said, {}) if case.is_conversation else (self.said[-1:], {"input": case.input})
         if session.unread:
             known["blind"] = (
                 f"the agent used {session.unread}, whose replies the gate cannot read. Use a chat API"
             )
         seen = [*session.calls, *unsent], self.watched, session.spent()
-        return replayed_trace(played, *seen, keep_turns=bool(case.turns), error=error, log=log, **known)
+        return replayed_trace(played, *seen, keep_turns=case.is_conversation, error=error, log=log, **known)
 
 
 class Signature:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
+from inspect import isawaitable
 from typing import Any
 
 from aiohttp import web
@@ -22,6 +23,7 @@ class TrialEndpoint(Listener):
             return web.Response(status=404, reason="Fixtures exist only during a trial")
         try:
             reply = handler(load_json(data))
+            reply = await reply if isawaitable(reply) else reply
         except ValueError as error:
             return web.json_response({"error": str(error)}, status=400)
         # TOML has dates.

@@ -7,6 +7,7 @@ _WITHHELD = (
     *("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
     *("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"),
     "GATE_JUDGE_KEY",
+    "GATE_HOSTED_KEY",
     # It may hold a password, and it leads around the proxy.
     "GATE_OLLAMA_URL",
 )

@@ -64,7 +64,7 @@ class ProcessAgent(Agent):
         if self._settings.agent:
             return self._signature.style
         # A command ends with its answer, so it remembers nothing.
-        return "messages" if case.turns else None
+        return "messages" if case.is_conversation else None
 
     def check_fakes(self, tools: Set[str]) -> None:
         launch = self._launch
@@ -120,7 +120,7 @@ class ProcessAgent(Agent):
                 )
                 return await self._run({**what, **self._signature.call(dialogue), "env": env}, dialogue)
             ending = Ending()
-            while dialogue.more and not ending.error:
+            while not ending.error and await dialogue.goes_on():
                 job = {"command": settings.agent_cmd, "stdin": as_text(dialogue.say()), "env": env}
                 ending = await self._run(job, dialogue)
             return ending
@@ -150,9 +150,9 @@ class ProcessAgent(Agent):
             )
         return {**given, "context_maker": maker, "takes": signature.takes(given)}
 
-    def _next_turn(self, dialogue: Dialogue, answer: Any) -> dict[str, Any]:
+    async def _next_turn(self, dialogue: Dialogue, answer: Any) -> dict[str, Any] | None:
         dialogue.hear(answer)
-        return self._signature.call(dialogue)
+        return self._signature.call(dialogue) if await dialogue.goes_on() else None
 
     async def _run(self, job: dict[str, Any], dialogue: Dialogue) -> Ending:
         timeout = self._settings.timeout
@@ -178,7 +178,7 @@ class ProcessAgent(Agent):
 
 
 def _is_a_chat(dialogue: Dialogue) -> bool:
-    return bool(dialogue.case.turns) or dialogue.is_long or isinstance(dialogue.case.input, str)
+    return dialogue.case.is_conversation or dialogue.is_long or isinstance(dialogue.case.input, str)
 
 
 def _broken(ended: dict[str, Any]) -> Ending | None:

@@ -63,7 +63,7 @@ class ServiceAgent(Agent):
             connector=aiohttp.TCPConnector(force_close=True),
             timeout=aiohttp.ClientTimeout(connect=min(10, self._settings.timeout / 2)),
         ) as http:
-            while dialogue.more:
+            while await dialogue.goes_on():
                 try:
                     status, data = await self._post(http, self._body(dialogue), dialogue.session)
                 except aiohttp.ClientError as error:
@@ -82,7 +82,7 @@ class ServiceAgent(Agent):
             return input
         if self._settings.conversation:
             return {key: input, "conversation_id": dialogue.id}
-        if not (dialogue.case.turns or as_messages(input)):
+        if not (dialogue.case.is_conversation or as_messages(input)):
             return {key: input}
         # A service that keeps no state finds what it needs in this, and so does one that keeps it.
         text = words(dialogue.messages[-1])

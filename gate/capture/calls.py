@@ -45,13 +45,14 @@ def plain(value: Any) -> Any:
 
 
 def converse(function: Callable[..., Any], turn: dict[str, Any], post: Callable[..., Any]) -> Any:
-    """The last turn's answer. Each one before it goes to the gate, which replies with the next turn."""
+    """The last turn's answer. Each one before it goes to the gate, which replies with any next turn."""
     finish = _Finisher()
     while True:
         value = unwrapped(finish(function(*turn["args"], **turn.get("kwargs", {}))))
         if value is None or not turn.get("more"):
             return value
-        turn = post(os.environ["GATE_TURN_URL"], value, plain)
+        if not (turn := post(os.environ["GATE_TURN_URL"], value, plain)):
+            return value
 
 
 class _Finisher:

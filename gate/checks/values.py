@@ -4,7 +4,11 @@ import math
 import re
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from gate.store.records import Text
 
 REGEX_SECONDS = 1
 # No leading zeros: "007" is an id, not seven.
@@ -59,3 +63,11 @@ def _compiled(pattern: str) -> Any:
     import regex
 
     return regex.compile(pattern)
+
+
+def _valid_regex(pattern: str) -> str:
+    validate_regex(pattern)
+    return pattern
+
+
+Regex = Annotated[Text, AfterValidator(_valid_regex)]

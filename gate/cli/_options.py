@@ -55,6 +55,8 @@ hosted = setting(
 )
 labels = setting("--labels", "FILE", "People's verdicts. [default: regression-labels.jsonl]")
 judge_model = setting("--judge-model", "NAME", "The model behind judge checks.")
+user_model = setting("--user-model", "NAME", "The model that plays a user who has a goal.")
+history_dir = setting("--history-dir", "DIR", "Where the record of each run is kept.")
 judge_url = setting(
     "--judge-url", "URL", "An OpenAI-compatible API for the judge. Its key is GATE_JUDGE_KEY."
 )

@@ -8,11 +8,13 @@ from gate.cli._options import (
     allow_weakening,
     dataset,
     given,
+    history_dir,
     judge_model,
     judge_url,
     labels,
     read_settings,
     setting,
+    user_model,
 )
 
 
@@ -21,10 +23,12 @@ from gate.cli._options import (
 @agent
 @judge_model
 @judge_url
+@user_model
 @labels
 @setting("--runs", "N", "Replay every case at least N times. [default: 3]")
 @setting("--case", "ID", "Run only this case. Repeatable.", multiple=True)
 @setting("--tag", "TAG", "Run only the cases with this tag. Repeatable.", multiple=True)
+@click.option("--failed", is_flag=True, help="Run only the cases that failed, or were undecided, last time.")
 @click.option(
     "--trial", type=click.IntRange(1), metavar="N", help="Replay just this trial of --case, and show it."
 )
@@ -42,12 +46,20 @@ from gate.cli._options import (
 @setting("--min-pass-rate", "RATE", "The floor under every case. 1 makes one failed trial red.")
 @setting("--error-budget", "RATE", "How often an unchanged agent may be turned red. [default: 0.01]")
 @setting("--out", "DIR", "Where the reports go. [default: gate-report]")
+@history_dir
 @setting("--name", "NAME", "Tells this gate's comment from another's on the same pull request.")
-def command(trial: int | None, **options: Any) -> None:
+def command(trial: int | None, failed: bool, **options: Any) -> None:
     """Replay the dataset against the agent, and decide.
 
     Each option can also be a variable (--agent-cmd is GATE_AGENT_CMD) or a key of gate.toml (agent_cmd).
     """
+    if failed:
+        from gate.run.failed import failed_last_time
+
+        if not (ids := failed_last_time(read_settings(options))):
+            click.echo("No case failed last time, so there is nothing to run.")
+            return
+        options |= {"case": ids, "tag": []}
     if trial:
         import asyncio
 

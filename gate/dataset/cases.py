@@ -6,14 +6,16 @@ from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from gate.checks.base import Check
 from gate.checks.kinds import AnyCheck
 from gate.checks.kinds.budget import Budget
 from gate.checks.kinds.judge import Judge
+from gate.checks.values import Regex
 from gate.dataset.tools import Fake
-from gate.store.records import Many, Text, Typed
+from gate.store.records import Many, Text, Typed, listed
+from gate.text import as_text
 
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 MAX_ITEMS = 1000
@@ -41,11 +43,44 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _facts(value: Any) -> Any:
+    return (
+        [f"{key}: {as_text(item)}" for key, item in value.items()]
+        if isinstance(value, dict)
+        else listed(value)
+    )
+
+
 class Turn(Typed):
     input: Text
     checks: list[AnyCheck] = Field(
         [], max_length=MAX_ITEMS, description="Checks on this turn's answer and calls alone."
     )
+
+
+class UserReply(Typed):
+    when: Regex | None = Field(
+        None,
+        description="A regular expression to find in the agent's answer. Without one, any answer fits.",
+    )
+    say: Text
+
+
+class User(Typed):
+    """Who goes on with the conversation after the input."""
+
+    replies: list[UserReply] = Field([], max_length=MAX_ITEMS, description="The first that fits is said.")
+    goal: Text | None = Field(None, description="What a model that plays the user is to get done.")
+    facts: Annotated[
+        list[Text], BeforeValidator(_facts, json_schema_input_type=str | list[str] | dict[str, Any])
+    ] = Field([], description="All that this user knows.")
+    max_turns: int = Field(6, ge=1, le=100, description="How often the user speaks at most, with the input.")
+
+    @model_validator(mode="after")
+    def _can_speak(self) -> Self:
+        if not (self.replies or self.goal):
+            raise ValueError("a user needs replies, or a goal for a model to pursue")
+        return self
 
 
 class Origin(Typed):
@@ -63,6 +98,7 @@ class Case(Line):
     turns: list[Turn] = Field(
         [], max_length=MAX_ITEMS, description="In place of input: what the user says, turn by turn."
     )
+    user: User | None = None
     context: Any = Field(None, description="The agent's deps or context. Its keys replace the suite's.")
     state: dict[str, Any] = Field({}, description="The agent's starting state. Its keys replace the suite's.")
     checks: list[AnyCheck] = Field([], max_length=MAX_ITEMS, description="Checks on the whole run.")
@@ -85,6 +121,10 @@ class Case(Line):
         return [*self.checks, *(check for turn in self.turns for check in turn.checks)]
 
     @property
+    def is_conversation(self) -> bool:
+        return bool(self.turns or self.user)
+
+    @property
     def has_functions(self) -> bool:
         return any(check.scorer == "python" for check in self.all_checks)
 
@@ -92,12 +132,16 @@ class Case(Line):
     def timed(self) -> bool:
         return any(isinstance(check, Budget) and check.max_seconds for check in self.all_checks)
 
+    @property
+    def priced(self) -> bool:
+        return any(isinstance(check, Budget) and check.max_dollars for check in self.all_checks)
+
     @cached_property
     def substance(self) -> str:
         """Equal for two cases that test the same, whatever they are called."""
         fields = json.loads(self.meaning)
         return json.dumps(
-            [fields.get(key) for key in ("input", "turns", "checks", "fakes", "context", "state")]
+            [fields.get(key) for key in ("input", "turns", "user", "checks", "fakes", "context", "state")]
         )
 
     @property
@@ -113,8 +157,11 @@ class Case(Line):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if (self.input is None) == (not self.turns):
+        user_opens = self.user and self.user.goal and self.input is None
+        if (self.input is None) == (not self.turns) and not user_opens:
             raise ValueError("a case needs either an input or turns")
+        if self.user and not isinstance(self.input, str | None):
+            raise ValueError("with a user, the input must be text")
         if not self.all_checks:
             raise ValueError("a case needs at least one check, or it would pass whatever the agent did")
         return self

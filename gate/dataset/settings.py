@@ -10,13 +10,14 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
 )
 
-from gate.checks.values import validate_regex
+from gate.checks.values import Regex
 from gate.dataset.cases import Rate
 from gate.dataset.tools import Fake, McpServer, ToolSpec, Url
 from gate.store.records import Text, Typed, listed, no_nul
@@ -29,11 +30,6 @@ def _shard(value: Any) -> Any:
     if not (index.isdecimal() and of.isdecimal() and 1 <= int(index) <= int(of) <= 1000):
         raise ValueError("write it as I/N, counting from 1, such as 2/4")
     return int(index), int(of)
-
-
-def _regex(pattern: str) -> str:
-    validate_regex(pattern)
-    return pattern
 
 
 class NamedFunction(NamedTuple):
@@ -86,6 +82,13 @@ class Service(Typed):
     model: Text | None = None
 
 
+class Price(Typed):
+    """In US dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+
+
 class Settings(Typed):
     name: Annotated[str, Field(pattern=r"^[\w][\w .-]{0,63}$")] = "gate"
     dataset: Path = Path("regression-dataset.jsonl")
@@ -119,14 +122,16 @@ class Settings(Typed):
     ollama_url: Names = []
     hosted: Names = []
     openai_url: Text | None = None
+    prices: dict[str, Price] = {}
     cache_hosted: bool = False
     cache_dir: Path | None = None
     cache_size: Amount = 500
     no_cache: bool = False
-    varies: Annotated[list[Annotated[Text, AfterValidator(_regex)]], BeforeValidator(listed)] = []
+    varies: Annotated[list[Regex], BeforeValidator(listed)] = []
 
     judge_model: Text | None = None
     judge_url: Text | None = None
+    user_model: Text | None = None
     labels: Path = Path("regression-labels.jsonl")
 
     runs: Annotated[PositiveInt, Field(le=10_000)] = 3
@@ -142,6 +147,7 @@ class Settings(Typed):
     accept_cases: bool = False
 
     out: Path = Path("gate-report")
+    history_dir: Path | None = None
 
     _flags: dict[str, Any] = {}
 

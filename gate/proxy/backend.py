@@ -1,6 +1,7 @@
 """Answers a model call: from the cache where it can, from the server where it must."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from gate.proxy.pool import Pool
 from gate.proxy.preload import Preload
 from gate.proxy.providers import maker_of
 from gate.proxy.session import Session
+from gate.proxy.targets import Target
 from gate.proxy.upstream import Upstream
 from gate.store.files import home
 from gate.trace.dialects.base import Body, BrokenReply, Dialect, Reply
@@ -68,7 +70,7 @@ class _Keys(NamedTuple):
 class Backend:
     def __init__(self, settings: Settings, timed: bool = False) -> None:
         """`timed` is for a run with time budgets, which needs each call's exact time."""
-        self._settings, self._timed = settings, timed
+        self.settings, self._timed = settings, timed
         self.hosts: dict[Side, Hosts] = dict.fromkeys(("head", "base"), Hosts(settings))
         self.catalog = Catalog(settings.ollama_url)
         self.cache = None if settings.no_cache else ReplyCache(settings.cache_dir or home() / "replies")
@@ -90,6 +92,15 @@ class Backend:
         self._lookup = asyncio.Lock()
         self._flying: dict[str, asyncio.Event] = {}
         self._models: dict[tuple[str, Side], Model] = {}
+        self._targets: dict[str, Target] = {}
+        # The simulated user's calls, by whether the cache answered them.
+        self.users_calls: Counter[bool] = Counter()
+
+    def target(self, spec: str) -> Target:
+        """The same for both sides. The first time, it may have to be downloaded."""
+        if spec not in self._targets:
+            self._targets[spec] = Target.ready(spec, self.settings, self.hosts["head"], self.catalog)
+        return self._targets[spec]
 
     def set_base(self, settings: Settings) -> None:
         """The base, or a mix of it and the head, has hosts and models of its own."""
@@ -117,7 +128,7 @@ class Backend:
             await self._http.close()
         self.notes += self._pool.notes if self._pool else []
         if self.cache and self.misses:
-            self.cache.trim(self._settings.cache_size * 1e6)
+            self.cache.trim(self.settings.cache_size * 1e6)
             self.notes += filter(None, [self.cache.trouble, self.misses.note])
 
     async def upstream(self) -> Pool:
@@ -166,7 +177,7 @@ class Backend:
             dialect.chats
             and repeatable
             and varied - {session.varying.folder}
-            and session.key[1] > self._settings.runs
+            and session.key[1] > self.settings.runs
         ):
             # What varies is this agent's only luck, so each trial that is to confirm a failure has its own.
             body, sent = (session.varying.at_another_moment(each, session.key[1]) for each in (body, sent))
@@ -176,7 +187,7 @@ class Backend:
         sent, seed_used = (sent, None) if host else dialect.prepare(body, seed)
 
         # Where times are checked, each has to be measured.
-        recurs = self._settings.runs > 1 and not (varied or self._timed)
+        recurs = self.settings.runs > 1 and not (varied or self._timed)
         has_odds = digest and not repeatable and (recurs or dialect.offered(body))
         odds = session.interest._replace(recurs=recurs) if has_odds and session.interest else None
 
@@ -190,7 +201,7 @@ class Backend:
             answer, reply = await upstream.call(path, sent, dialect, headers, odds)
             return Served(answer, reply, False)
 
-        never_changes = self._settings.cache_hosted or host.never_changes(incoming.model) if host else digest
+        never_changes = self.settings.cache_hosted or host.never_changes(incoming.model) if host else digest
         lasting = self.cache and never_changes
         identity = host.identity(headers) if host else digest or ""
         identity += await self._context(model, body, dialect) if model and lasting else ""

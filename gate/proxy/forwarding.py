@@ -1,5 +1,6 @@
 """What both proxies do with a request: read its target, and send it on without exposing its keys."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
@@ -7,6 +8,7 @@ from urllib.parse import parse_qsl
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 from gate.masking import Secrets
 from gate.ollama.address import Server, proxy_for
@@ -34,12 +36,12 @@ _MODEL_IN_PATH = re.compile(r"/(?:deployments|models)/([^/:]+)")
 class Incoming:
     """A request from the agent."""
 
-    def __init__(self, request: web.BaseRequest, data: bytes) -> None:
-        self.method, self.headers, self.data = request.method, request.headers, data
-        self.is_ollamas = request.path.startswith(f"{OLLAMA}/")
-        paths = (request.path, request.rel_url.raw_path)
+    def __init__(self, method: str, url: URL, headers: Mapping[str, str], data: bytes) -> None:
+        self.method, self.url, self.headers, self.data = method, url, headers, data
+        self.is_ollamas = url.path.startswith(f"{OLLAMA}/")
+        paths = (url.path, url.raw_path)
         self.asked, raw = ("/" + each.removeprefix(OLLAMA * self.is_ollamas).strip("/") for each in paths)
-        query = f"?{request.rel_url.raw_query_string}" if request.query_string else ""
+        query = f"?{url.raw_query_string}" if url.query_string else ""
         self.host = raw.split("/")[2] if raw.startswith(HOSTED) else None
         if self.host:
             self.asked = raw.removeprefix(HOSTED + self.host)
@@ -56,6 +58,16 @@ class Incoming:
         in_path = _MODEL_IN_PATH.search(self.asked) if self.body else None
         model = in_path[1] if in_path else self.body.get("model") if self.body else None
         self.model = model if isinstance(model, str) else None
+
+    @classmethod
+    def of(cls, request: web.BaseRequest, data: bytes) -> "Incoming":
+        return cls(request.method, request.rel_url, request.headers, data)
+
+    def for_model(self, name: str, body: Body) -> "Incoming":
+        """The same request, for another model of the same server."""
+        path = _MODEL_IN_PATH.sub(lambda found: found[0].removesuffix(found[1]) + name, self.url.path)
+        data = json.dumps({**body, "model": name} if "model" in body else body).encode()
+        return Incoming(self.method, self.url.with_path(path).with_query(self.url.query), self.headers, data)
 
     @property
     def is_anthropics(self) -> bool:

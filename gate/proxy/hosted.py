@@ -31,12 +31,12 @@ _GEMINI_VERSION = "/v1beta"
 class NotAllowed(NoModel):
     """The agent calls a hosted model, and the user has not said that it may."""
 
-    def __init__(self, provider: str, model: str | None) -> None:
+    def __init__(self, provider: str, model: str | None, caller: str = "The agent calls") -> None:
         self.provider, self.model, local = provider, model, ""
         if model and provider != "gemini":
             local = f" To run it on Ollama instead, add --model {model}=NAME."
         super().__init__(
-            f"The agent calls {f'the hosted model {model!r}' if model else provider}, and the gate spends "
+            f"{caller} {f'the hosted model {model!r}' if model else provider}, and the gate spends "
             f'nothing unasked. To allow it, put hosted = ["{provider}"] in gate.toml, '
             f"or add --hosted {provider}.{local}"
         )
@@ -96,6 +96,18 @@ class Hosts:
         if request.is_ollamas or request.host or not (is_hosted and request.path.startswith("/v1/")):
             return None
         return NotAllowed(provider, request.model)
+
+    def named(self, name: str) -> Host | None:
+        return self._allowed.get(name)
+
+    def authorisation(self, name: str) -> dict[str, str]:
+        """For a request that the gate makes itself. A provider's key goes only to the address beside it."""
+        is_own = (
+            name == "azure"
+            or urlsplit(self._allowed[name].server.url)[:2] == urlsplit(self._address(name) or "")[:2]
+        )
+        key = ((self._key(name) if is_own else os.environ.get("GATE_HOSTED_KEY")) or "").strip()
+        return {} if not key else {"api-key": key} if name == "azure" else {"Authorization": f"Bearer {key}"}
 
     def missing_key(self, name: str) -> str | None:
         return PROVIDERS[name].keys[0] if name in PROVIDERS and not self._key(name) else None

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from gate.proxy.odds.choices import Interest
 from gate.proxy.responses import Responses
 from gate.proxy.seeds import Seeds
+from gate.proxy.targets import Swap
 from gate.proxy.varying import Varying
 from gate.proxy.waits import Waits
 from gate.trace.dialects.base import Body
@@ -42,6 +43,7 @@ class Session:
         # A route that the agent used, and whose replies the gate cannot read.
         self.unread: str | None = None
         self.needs_vision = False
+        self.swap: Swap | None = None
         self.interest: Interest | None = Interest()
         # Is shown each prompt that the cache cannot answer, and may raise an error to stop the trial.
         self.before_paying: Callable[[Prompt], None] | None = None

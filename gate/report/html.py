@@ -10,19 +10,40 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from gate.report import causes, words
+from gate.report import causes, comparison, words
 from gate.report.abridged import abridged
+from gate.verdict.comparison import Comparison
 from gate.verdict.results import RED, CaseResult, Result
 
 # Opening a case unpacks only the chunks that hold its trials.
 _CHUNK_BYTES = 256 << 10
 _MOST_LISTED = 50
-_SCRIPTS = ("dom", "trials", "diff", "steps", "plots", "case", "overview", "address")
+_SCRIPTS = ("dom", "trials", "diff", "steps", "plots", "case", "overview", "comparison", "address")
 # A trial's own "case" comes before anything that the agent wrote.
 _CASE = re.compile(rb'"case": ?("(?:[^"\\]|\\.)*")')
 
 
 def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
+    data = result.model_dump_json(exclude_none=True)
+    return _page(words.headline(result), result.verdict, data, _sentences(result), trial_lines)
+
+
+def comparison_html(found: Comparison, trial_lines: Iterable[bytes]) -> Iterator[str]:
+    data = found.model_dump(exclude_none=True)
+    for case in data["cases"]:
+        case["status"] = "differs" if case["separates"] else "alike"
+    sentences: dict[str, object] = {
+        "order": ("differs", "alike"),
+        "warnings": [("Notes", found.notes)] * bool(found.notes),
+        "figures": [comparison.spent(found)],
+        "models": [comparison.figures(model) for model in found.models],
+        "differences": [comparison.difference(each) for each in found.differences],
+        "cases": [(case.id, {}) for case in found.cases],
+    }
+    return _page(comparison.headline(found), "comparison", json.dumps(data), sentences, trial_lines)
+
+
+def _page(title: str, tone: str, data: str, sentences: object, trial_lines: Iterable[bytes]) -> Iterator[str]:
     """In pieces. Ordinary lines of trials.jsonl are packed as they are: parsing them would cost far more."""
     style, body = _asset("page.css"), _asset("page.html")
     script = "".join(_asset(f"{name}.js") for name in _SCRIPTS)
@@ -30,16 +51,16 @@ def html(result: Result, trial_lines: Iterable[bytes]) -> Iterator[str]:
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'"
     )
-    headline = escape(words.headline(result))
+    headline = escape(title)
     yield (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f"<title>{headline}</title>\n<style>{style}</style></head>\n"
-        f'<body class="{result.verdict}"><header><h1><a href="#">{headline}</a></h1></header>\n{body}'
+        f'<body class="{tone}"><header><h1><a href="#">{headline}</a></h1></header>\n{body}'
     )
-    yield _data("result", result.model_dump_json(exclude_none=True))
-    yield _data("words", json.dumps(_sentences(result)))
+    yield _data("result", data)
+    yield _data("words", json.dumps(sentences))
     yield from _chunks(trial_lines)
     yield f"<script>{script}</script></body></html>\n"
 

@@ -182,6 +182,7 @@ def _table(cases: list[CaseResult], based: bool, room: int) -> str:
 
     def line(case: CaseResult) -> str:
         base = words.rate(case.base_passed, case.base_trials, case.base_interval)
+        base += ", earlier run" * case.base_is_recorded
         failed = (case.failures.get(aspect) for aspect in aspects)
         return row(
             [

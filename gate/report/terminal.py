@@ -95,7 +95,9 @@ def _table(cases: list[CaseResult]) -> str:
     }
     if any(case.base_trials for case in cases):
         columns["base"] = [
-            words.rate(case.base_passed, case.base_trials, case.base_interval) for case in cases
+            words.rate(case.base_passed, case.base_trials, case.base_interval)
+            + ", earlier run" * case.base_is_recorded
+            for case in cases
         ]
     if any(case.failures for case in cases):
         columns["failed on"] = [words.failures(case) for case in cases]

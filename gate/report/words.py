@@ -5,11 +5,12 @@ from typing import get_args
 
 from gate.checks.findings import Aspect
 from gate.report import causes
-from gate.text import count, number
+from gate.text import count, money, number
 from gate.verdict.results import (
     RED,
     Approval,
     CaseResult,
+    Cost,
     Doubt,
     Example,
     Result,
@@ -161,6 +162,7 @@ def _moves(case: CaseResult, base: Usage, head: Usage) -> str:
     said = {
         "path": "tool calls {} → {}".format(*(" > ".join(each.path or ["none"]) for each in (base, head))),
         "tokens": f"tokens {number(base.tokens or 0, ',.0f')} → {number(head.tokens or 0, ',.0f')}",
+        "dollars": f"cost {money(base.dollars or 0)} → {money(head.dollars or 0)}",
     }
     return "; ".join(said[what] for what in case.moved)
 
@@ -172,13 +174,15 @@ def figures(result: Result) -> list[str]:
     shifts = [
         _shift("pass rate", suite.pass_rate, ".0%"),
         _shift("tokens", suite.tokens, ",.0f"),
+        _costs(suite.dollars),
         _shift("steps", suite.steps, ".1f"),
         _shift("seconds", suite.seconds, ".1f"),
     ]
     if any(shifts):
-        sentences.append(
-            f"Base → head, on {count(suite.pairs, 'pair')} of runs: {', '.join(filter(None, shifts))}."
+        source = (
+            f"on {count(suite.pairs, 'pair')} of runs" if suite.pairs else "by an earlier run of the base"
         )
+        sentences.append(f"Base → head, {source}: {', '.join(filter(None, shifts))}.")
     if suite.blind_above is not None:
         in_calls = max(suite.blind_above_in_calls or 0, suite.blind_above)
         sentences.append(
@@ -218,8 +222,20 @@ def cost(result: Result) -> str:
     return (
         f"{count(spent.trials, 'trial')} in {duration(spent.seconds)}. "
         f"{count(spent.model_calls, 'model call')}, "
-        f"and {number(spent.cached_calls)} answered by the cache{saved}.{unseen}{searched}"
+        f"and {number(spent.cached_calls)} answered by the cache{saved}.{paid(spent)}{unseen}{searched}"
     )
+
+
+def paid(spent: Cost) -> str:
+    unpriced = f"{count(spent.unpriced_calls, 'call')} with no known price"
+    if not spent.dollars:
+        return f" The agent made {unpriced}." if spent.unpriced_calls else ""
+    more = f", plus {unpriced}" if spent.unpriced_calls else ""
+    return f" The agent's calls cost {money(spent.dollars)}{more}."
+
+
+def _costs(shift: Shift | None) -> str | None:
+    return f"cost {money(shift.base)} → {money(shift.head)}" if shift and (shift.base or shift.head) else None
 
 
 def duration(seconds: float) -> str:

@@ -21,6 +21,7 @@ from gate.agents.interpreter import find_python, managed_environment, with_pytho
 from gate.agents.mcp import ServerDown
 from gate.agents.process import ProcessAgent
 from gate.agents.service import ServiceAgent
+from gate.agents.user import SimulatedUser, UserFault
 from gate.agents.worker import CannotStart, Launch
 from gate.agents.workspace import Workspace
 from gate.dataset.cases import Case
@@ -32,11 +33,12 @@ from gate.proxy.faults import Fault, Runaway
 from gate.proxy.odds.choices import Interest
 from gate.proxy.proxy import Proxy
 from gate.proxy.session import Session
+from gate.proxy.targets import Swap
 from gate.proxy.varying import Varying
 from gate.run.sides import AgentSetup
 from gate.store.files import home
 from gate.trace.messages import Tool
-from gate.trace.traces import ModelCall, Prompt, Trace
+from gate.trace.traces import USER_FAULT, ModelCall, Prompt, Trace
 from gate.verdict.trials import Request
 
 Job = TypeVar("Job")
@@ -77,6 +79,7 @@ class Terms:
     has_failed: Callable[[Trace], bool] | None = None
     # The agent's client has little patience, so no reply is held back to study its odds.
     hurried: bool = False
+    swap: Swap | None = None
 
 
 @dataclass
@@ -101,13 +104,16 @@ class Lane:
         self.agent.check_fakes({*terms.also_faked, *(fake.tool for fake in listed)})
         session = Session(case.id, request.trial, request.side, request.if_free)
         session.retimed, session.interest = terms.retimed, None if terms.hurried else _interest(case)
+        session.swap = terms.swap
         self._begin(session)
         env = {"GATE_CASE_ID": case.id, "GATE_TRIAL": str(request.trial)}
-        dialogue = Dialogue(case, session, self._settings.conversation or self.agent.style(case))
+        user = SimulatedUser(case.user, self.proxy.backend, session) if case.user else None
+        dialogue = Dialogue(case, session, self._settings.conversation or self.agent.style(case), user)
         # A service cannot be stopped, and its retries would enter the next trial.
         if terms.has_failed and not self._settings.agent_url:
             session.before_paying = partial(_stop_if, terms.has_failed, dialogue)
-        ending = await self.agent.ask(dialogue, fakes := Fakes(listed), env)
+        fakes = Fakes(listed)
+        ending = await self.agent.ask(dialogue, fakes, env) if await dialogue.goes_on() else Ending()
         self.proxy.end()
         tools = [*session.offered, *(Tool(name=name) for name in dialogue.watched.marked)]
         match reason := session.reason:
@@ -117,6 +123,8 @@ class Lane:
                 return Replayed(reason.so_far, None, tools)
             case NoFixture():
                 ending = failed("no_fixture", str(reason), ending.log)
+            case UserFault():
+                ending = failed(USER_FAULT, str(reason), ending.log, blameless=True)
             case Runaway():
                 ending = failed(reason.category, str(reason), ending.log)
             case Fault():
@@ -201,7 +209,11 @@ class Lanes:
     """One side's lanes, each started when there is first work for it."""
 
     def __init__(
-        self, setup: AgentSetup, backend: Backend, most: int, env: Mapping[str, str] | None = None
+        self,
+        setup: AgentSetup,
+        backend: Backend,
+        most: int | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         """`env` are further variables for the agent."""
         self._setup = setup
@@ -212,7 +224,11 @@ class Lanes:
         self._backend = backend
         self._env = {**managed_environment(settings.agent_cmd or ""), **(env or {})}
         # The port names the trial, so one fixed port means one trial at a time.
-        self._most = 1 if settings.proxy_port else most
+        self._most = (
+            1
+            if settings.proxy_port
+            else most or backend.settings.jobs * max(1, len(backend.settings.ollama_url))
+        )
         self._lanes: list[Lane] = []
 
     async def each(self, jobs: Iterable[Job], do: Callable[[Lane, Job], Awaitable[None]]) -> None:

@@ -7,7 +7,9 @@ from pathlib import Path
 from gate.dataset.settings import Settings
 from gate.errors import BadInput, Outage
 from gate.github.event import read_context
+from gate.run.history import HistoryFolder
 from gate.run.publish import publish, published_failures
+from gate.run.trends import with_history
 from gate.scoring.stored import read_result
 from gate.store import runs
 from gate.verdict.results import Result
@@ -29,5 +31,6 @@ def merge(folders: Sequence[Path], settings: Settings) -> Result:
         runs.join([folder for folder, part in zip(shards, results, strict=True) if part.shard], settings.out)
         if not result.cases:
             raise Outage(result.error)
+        result = with_history(result, HistoryFolder(settings, context))
         publish(result, settings.out, context)
     return result

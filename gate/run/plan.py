@@ -13,6 +13,7 @@ from gate.dataset.file import check_selection, load_dataset
 from gate.dataset.labels import load_labels
 from gate.dataset.settings import Settings
 from gate.github.event import Context
+from gate.proxy.targets import unmoved
 from gate.run.base import base_terms, find_base
 from gate.store.checkout import Checkout
 from gate.store.git import NoRevision, Revision
@@ -45,7 +46,11 @@ class Plan:
     def whole(self) -> Policy:
         """For all the shards together."""
         strict = bool(self.context and self.context.on_default_branch)
-        return policy_in_force(self.base, self.head, self.approved, datetime.now(UTC).date(), strict)
+        policy = policy_in_force(self.base, self.head, self.approved, datetime.now(UTC).date(), strict)
+        if self.base and self.base.settings.user_model and not self.allowed:
+            user = unmoved(self.base.settings.user_model, self.base.settings, self.head.settings)
+            return replace(policy, settings=policy.settings.model_copy(update={"user_model": user}))
+        return policy
 
     @property
     def allowed(self) -> bool:
@@ -142,7 +147,12 @@ def _held_files(base: Terms, revision: Revision) -> tuple[list[Check], list[Weak
         if any(revision.read(Path(name)) is not None for name in names):
             edited |= {name for name in added if name.endswith(".py")}
     edits = [Weakening(text=f"{name}, which a check uses, is edited") for name in sorted(edited)]
-    judge = (spec := base.settings.judge_model or "").partition("=")[2] or spec
-    if judge and Path(judge).exists() and revision.differs(Path(judge)):
-        edits.append(Weakening(text=f"the judge's files, {judge}, are edited", breaks=True))
+    for whose, spec in (
+        ("judge's", base.settings.judge_model),
+        ("simulated user's", base.settings.user_model),
+    ):
+        spec = next((each for each in base.settings.model if each.startswith(f"{spec}=")), spec)
+        source = (spec or "").partition("=")[2] or spec
+        if source and Path(source).exists() and revision.differs(Path(source)):
+            edits.append(Weakening(text=f"the {whose} files, {source}, are edited", breaks=True))
     return [check for check in checks if not edited.isdisjoint(check.files())], edits

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gate.agents.drift import find_drift
+from gate.agents.user import ready_users_model
 from gate.console import say
 from gate.dataset.config import with_files
 from gate.dataset.file import check_selection, load_dataset
@@ -17,6 +18,7 @@ from gate.github.event import read_context
 from gate.proxy.backend import Backend
 from gate.report import words
 from gate.report.judges import standings
+from gate.run.history import HistoryFolder
 from gate.run.plan import Plan, make_plan
 from gate.run.progress import Progress
 from gate.run.publish import publish, publish_early, published_failures
@@ -25,6 +27,7 @@ from gate.run.search import Searches, seconds_to_search
 from gate.run.sides import set_up_head
 from gate.run.summary import case_results, replay_command, suite_figures
 from gate.run.tally import Tally
+from gate.run.trends import with_history
 from gate.scoring.bans import dead_bans
 from gate.scoring.code import CodeChecks, verify_files
 from gate.scoring.judge.judge import ModelJudge
@@ -54,7 +57,8 @@ def run(settings: Settings) -> Result:
             plan = make_plan(settings, context, scratch, baseline.dataset if baseline else None)
             keep_dataset(settings.out, plan.head.dataset)
             tally = Tally(stack.enter_context(closing(TrialLog(settings.out))))
-            result = _Run(plan, baseline, tally, started).result()
+            history = HistoryFolder(settings, context)
+            result = with_history(_Run(plan, baseline, tally, started).result(), history)
         publish(result, settings.out, context)
         if not settings.baseline:
             runs.drop_baseline(settings.out)
@@ -95,6 +99,7 @@ class _Run:
             except Outage as outage:
                 errors.insert(0, str(outage))
             self._note_judge()
+            tally.add_calls(backend.users_calls[False], backend.users_calls[True])
             result = self._verdict(backend, errors)
             if runner and (seconds := seconds_to_search(plan, result)):
                 result = await self._with_culprits(result, runner, seconds)
@@ -154,6 +159,7 @@ class _Run:
         scorer = await stack.enter_async_context(scoring)
         self._judge = scorer.judge
         head = set_up_head(settings, backend.catalog)
+        ready_users_model(cases.values(), backend)
         if head.model:
             await backend.preload(head.model)
         say(f"Replaying {count(len(cases), 'case')}, at least {count(settings.runs, 'time')} each.")

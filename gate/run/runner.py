@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.agents.fakes import FakeUnused, Unsuited
-from gate.dataset.cases import Case
 from gate.errors import BadInput
 from gate.ollama.catalog import NoModel
 from gate.proxy.backend import Backend
@@ -17,16 +16,17 @@ from gate.run.plan import Plan
 from gate.run.progress import Progress
 from gate.run.sides import AgentSetup, set_up_base
 from gate.run.tally import Tally
+from gate.run.tryouts import Tryouts, without_tool
 from gate.scoring.early import EarlyStops, was_stopped_too_soon
 from gate.scoring.scorer import Scored, Scorer
 from gate.scoring.stored import StoredRun
 from gate.store.git import NoRevision
 from gate.text import clip
 from gate.trace.replayed import ONLY_SIDE_CALLS, vouched_for
-from gate.trace.traces import Failure, Trace
+from gate.trace.traces import Trace
 from gate.verdict.doubts import path_odds
 from gate.verdict.ledger import Ledger
-from gate.verdict.trials import Request, Trial
+from gate.verdict.trials import Request
 
 # A trial that calls no model and is over this soon is as good as cached.
 _FREE_SECONDS = 0.5
@@ -45,8 +45,7 @@ class Runner:
 
     def __post_init__(self) -> None:
         settings, self._cases = self.plan.settings, self.plan.policy.cases
-        self._jobs = settings.jobs * max(1, len(settings.ollama_url))
-        self._lanes = {"head": self.lanes_for(self.head)}
+        self._lanes = {"head": Lanes(self.head, self.backend)}
         # Where the base has the case, a fake that no longer fits is the change's doing and no typing mistake.
         unproven = (case for id, case in self._cases.items() if not self.ledger.compared(id))
         self._faked = {fake.tool for case in unproven for fake in case.fakes}
@@ -83,30 +82,8 @@ class Runner:
         async for scored in self.scorer.flush():
             self._keep(scored)
 
-    def lanes_for(self, setup: AgentSetup) -> Lanes:
-        return Lanes(setup, self.backend, self._jobs)
-
-    async def try_out(self, lanes: Lanes, requests: list[Request]) -> list[tuple[Trial, str | None]]:
-        """Trials that are no part of the verdict, each with what equal ones share if it was repeatable."""
-        scored: list[Scored] = []
-        same_as: dict[Request, str | None] = {}
-
-        async def attempt(lane: Lane, request: Request) -> None:
-            case = self._cases[request.case]
-            terms = Terms(has_failed=self._stops.test_of_outcome(case))
-            try:
-                replayed = await self._fair.replay(lane, case, request, terms)
-                trace, same_as[request] = replayed.trace, replayed.same_as
-            except FakeUnused as error:
-                trace = _without_tool(case, error.tool)
-            assert trace
-            trace = vouched_for(trace) if self._proxy_saw_tools else trace
-            scored.extend(await self.scorer.score(request, case, trace, lane.folder_of(trace)))
-
-        self.scorer.forget()
-        await lanes.each(requests, attempt)
-        scored += [each async for each in self.scorer.flush()]
-        return [(each.trial, same_as.get(each.request)) for each in scored]
+    def tryouts(self) -> Tryouts:
+        return Tryouts(self._cases, self.backend, self.scorer, self._proxy_saw_tools)
 
     def _may_be_free(self, request: Request) -> bool:
         """Installing the base's packages is worth it only for a trial that the verdict needs."""
@@ -119,7 +96,7 @@ class Runner:
         self.progress.expect(len(requests))
         try:
             if "base" not in self._lanes:
-                self._lanes["base"] = self.lanes_for(set_up_base(self.plan, self.backend))
+                self._lanes["base"] = Lanes(set_up_base(self.plan, self.backend), self.backend)
             await self._lanes["base"].each(requests, self._trial)
             # A base that only ever crashes would make any head look good. Where the head has no failure,
             # that hides nothing, and the change may be what fixes the crash.
@@ -189,7 +166,7 @@ class Runner:
         case = self._cases[id]
         if not (self.ledger.compared(id) and any(fake.tool == tool for fake in case.fakes)):
             return False
-        self._toolless[id] = _without_tool(case, tool)
+        self._toolless[id] = without_tool(case, tool)
         return True
 
     async def _recall(self, baseline: StoredRun, request: Request) -> None:
@@ -219,9 +196,3 @@ class Runner:
             self._stops.learn(trial)
             fingerprint, odds = self._fingerprints.pop(request, None), path_odds(trial.trace.choices)
             self.ledger.record(request, trial.outcome, trial.critical, fingerprint, odds)
-
-
-def _without_tool(case: Case, tool: str | None) -> Trace:
-    message = f"the case has a fake for {tool}, and the agent no longer has a tool that takes it"
-    given = case.turns[0].input if case.turns else case.input
-    return Trace(input=given, error=Failure(category="missing_tool", message=message))

@@ -68,7 +68,7 @@ class Searches:
         self._searches: dict[str, CulpritSearch] = {}
         self._finished: set[str] = set()
         self._stopped = "the search was interrupted"
-        self._spending = Spending()
+        self._spending, self._tryouts = Spending(), runner.tryouts()
         # The mix that is running. It has no lanes if it cannot start.
         self._undone: Undone | None = None
         self._lanes: Lanes | None = None
@@ -119,18 +119,21 @@ class Searches:
         if time.monotonic() >= self._deadline:
             raise TimeoutError
         runner, looks = self._runner, dict.fromkeys(trials, Look(False, is_strange=True))
+
+        def keep(trial: Trial, same_as: str | None) -> None:
+            self._spending.spend(trial.trace.model_calls, 1)
+            is_new = trial.outcome == "fail" and not _errors(trial) <= known_errors
+            looks[trial.trial] = Look(trial.outcome == "pass", is_new or trial.outcome == "unscored", same_as)
+
         with suppress(BadInput, NoModel):
             if undone != self._undone:
                 await self._stop_the_mix()
                 self._undone = undone
-                self._lanes = runner.lanes_for(set_up_base(runner.plan, runner.backend, mixes.write(undone)))
-            if lanes := self._lanes:
-                for trial, same_as in await runner.try_out(lanes, [Request(case, "base", n) for n in trials]):
-                    self._spending.spend(trial.trace.model_calls, 1)
-                    is_new = trial.outcome == "fail" and not _errors(trial) <= known_errors
-                    looks[trial.trial] = Look(
-                        trial.outcome == "pass", is_new or trial.outcome == "unscored", same_as
-                    )
+                self._lanes = Lanes(
+                    set_up_base(runner.plan, runner.backend, mixes.write(undone)), runner.backend
+                )
+            if self._lanes:
+                await self._tryouts.run(self._lanes, [Request(case, "base", n) for n in trials], keep)
                 return looks
         await self._stop_the_mix()
         return looks

@@ -34,6 +34,7 @@ _SHAPING = (
     "openai_url",
     "judge_model",
     "judge_url",
+    "user_model",
     "timeout",
     "varies",
 )
@@ -116,6 +117,7 @@ def suite_figures(ledger: Ledger, tally: Tally) -> Suite | None:
         pairs=len(pairs),
         pass_rate=_shift([(base.outcome == "pass", head.outcome == "pass") for base, head in pairs]),
         tokens=_shift([(base.tokens, head.tokens) for base, head in pairs]),
+        dollars=_shift([(base.dollars, head.dollars) for base, head in pairs]),
         steps=_shift([(base.steps, head.steps) for base, head in pairs]),
         seconds=_shift([(base.seconds, head.seconds) for base, head in pairs]),
         blind_above=blind_above(ledger),
@@ -127,7 +129,7 @@ def _shift(pairs: list[tuple[float | None, float | None]]) -> Shift | None:
     known = [(base, head) for base, head in pairs if base is not None and head is not None]
     if not known:
         return None
-    base, head = (round(fmean(side), 4) for side in zip(*known, strict=True))
+    base, head = (round(fmean(side), 8) for side in zip(*known, strict=True))
     return Shift(base=base, head=head)
 
 

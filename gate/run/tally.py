@@ -22,6 +22,7 @@ class Kept(NamedTuple):
     position: int
     outcome: Outcome
     tokens: int | None
+    dollars: float | None
     steps: int | None
     seconds: float | None
     # Run because the verdict needed it, which depends on how the head did.
@@ -39,14 +40,17 @@ class Spending:
     """The trials and the model calls that some work took."""
 
     def __init__(self) -> None:
-        self._trials = self._fresh = self._cached = 0
-        self._saved = 0.0
+        self._trials = self._fresh = self._cached = self._unpriced = 0
+        self._saved = self._dollars = 0.0
 
     def spend(self, calls: Sequence[ModelCall], trials: int = 0) -> None:
         cached = [call.seconds or 0 for call in calls if call.cached]
         self.add_calls(len(calls) - len(cached), len(cached))
         self._saved += sum(cached)
         self._trials += trials
+        prices = [call.dollars for call in calls if call.reply and not call.cached]
+        self._dollars += sum(filter(None, prices))
+        self._unpriced += prices.count(None)
 
     def add_calls(self, fresh: int, cached: int) -> None:
         self._fresh += fresh
@@ -59,6 +63,8 @@ class Spending:
             model_calls=self._fresh,
             cached_calls=self._cached,
             saved_seconds=round(self._saved, 2),
+            dollars=round(self._dollars, 8),
+            unpriced_calls=self._unpriced,
         )
 
 
@@ -85,6 +91,7 @@ class Tally(Spending):
             self._log.append(stored),
             trial.outcome,
             trace.tokens,
+            trace.dollars,
             steps,
             trace.seconds,
             chosen,

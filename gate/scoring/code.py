@@ -15,7 +15,7 @@ from gate.dataset.cases import Case
 from gate.errors import BadInput
 from gate.scoring.functions import Function
 from gate.text import clip
-from gate.trace.traces import Trace
+from gate.trace.traces import USER_FAULT, Trace
 
 _MOST_REASON = 1000
 
@@ -39,7 +39,7 @@ class Task(NamedTuple):
 def tasks_for(case: Case, trace: Trace) -> list[Task]:
     if trace.error is None:
         return list(_tasks(case, trace))
-    if trace.error.blameless and not trace.was_stopped:
+    if trace.error.blameless and not trace.was_stopped and trace.error.category != USER_FAULT:
         return []
     # A run that broke off has no last answer, but harm that it had already done still counts.
     partial = trace.model_copy(update={"answer": None, "blind": "the run broke off", "marked": None})

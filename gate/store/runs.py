@@ -29,26 +29,26 @@ def set_aside(out: Path, baseline: Path | None) -> Path | None:
     return kept if kept.exists() else baseline
 
 
-def clear(out: Path) -> None:
+def clear(out: Path, result: str = RESULT) -> None:
     """Removes the last run's files, so that none can be taken for this run's."""
     try:
-        _make(out)
-        for name in (RESULT, *REPORTS, TRIALS, DATASET):
+        make(out)
+        for name in (result, *REPORTS, TRIALS, DATASET):
             (out / name).unlink(missing_ok=True)
         TemporaryFile(dir=out).close()
     except OSError as error:
         raise Outage(f"Cannot write to {out}: {error.strerror}. Name another folder with --out.") from None
 
 
-def write(out: Path, result: BaseModel, reports: Mapping[str, Iterable[str]]) -> None:
+def write(out: Path, result: BaseModel, reports: Mapping[str, Iterable[str]], name: str = RESULT) -> None:
     """Each report comes in pieces, so that a large one is never held whole."""
-    _make(out)
+    make(out)
     # result.json comes last: when it is there, so is the rest.
-    for name, pieces in {**reports, RESULT: [result.model_dump_json(indent=1), "\n"]}.items():
-        draft = out / f".{name}.part"
+    for each, pieces in {**reports, name: [result.model_dump_json(indent=1), "\n"]}.items():
+        draft = out / f".{each}.part"
         with draft.open("w", encoding="utf-8") as file:
             file.writelines(pieces)
-        draft.replace(out / name)
+        draft.replace(out / each)
 
 
 def drop_baseline(out: Path) -> None:
@@ -74,7 +74,7 @@ def join(folders: Sequence[Path], out: Path) -> None:
         shutil.copyfile(folders[0] / DATASET, out / DATASET)
 
 
-def _make(out: Path) -> None:
+def make(out: Path) -> None:
     if not out.exists():
         out.mkdir(parents=True, exist_ok=True)
         (out / ".gitignore").write_text("*\n")

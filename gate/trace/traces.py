@@ -52,6 +52,8 @@ class ModelCall(Record):
     error: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    # In US dollars. None where the price is not known.
+    dollars: float | None = None
     # Seconds into the trace.
     start: float | None = None
     seconds: float | None = None
@@ -92,6 +94,8 @@ class Failure(Record):
     blameless: bool = False
 
 
+# The category of a failure of the simulated user.
+USER_FAULT = "simulated_user"
 STOPPED = Failure(
     category="stopped", message="the gate stopped this trial, because it had already failed", blameless=True
 )
@@ -218,3 +222,9 @@ class Trace(Answered):
         if not calls or any(call.input_tokens is None and call.output_tokens is None for call in calls):
             return None
         return sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in calls)
+
+    @property
+    def dollars(self) -> float | None:
+        """None unless every model call that was answered has a price."""
+        prices = [call.dollars for call in self.model_calls if not call.error]
+        return None if not prices or None in prices else sum(filter(None, prices))

@@ -9,11 +9,14 @@ from gate.verdict.results import Move, Usage
 
 # One run on a side could be luck, and a smaller change is seldom worth reading about.
 _LEAST_RUNS, _LEAST_CHANGE = 2, 0.2
+_CLEAR_RATIO = 1.5
 
 
 class Measured(Protocol):
     @property
     def tokens(self) -> int | None: ...
+    @property
+    def dollars(self) -> float | None: ...
     @property
     def seconds(self) -> float | None: ...
     @property
@@ -26,6 +29,7 @@ def usage(trials: Sequence[Measured]) -> Usage | None:
     [(path, _)] = Counter(trial.path for trial in trials).most_common(1)
     return Usage(
         tokens=_mean(trial.tokens for trial in trials),
+        dollars=_mean(trial.dollars for trial in trials),
         seconds=_mean(trial.seconds for trial in trials),
         path=None if path is None else list(path),
     )
@@ -38,8 +42,18 @@ def moved(base: Sequence[Measured], head: Sequence[Measured]) -> list[Move]:
     found: dict[Move, bool] = {
         "path": len(old) == len(new) == 1 and old != new and None not in old | new,
         "tokens": _lie_apart([trial.tokens for trial in base], [trial.tokens for trial in head]),
+        "dollars": _lie_apart([trial.dollars for trial in base], [trial.dollars for trial in head]),
     }
     return [what for what, has_moved in found.items() if has_moved]
+
+
+def moved_on_average(base: Usage, head: Usage) -> list[Move]:
+    """Where only the means are known, it takes a larger change to be clear."""
+    pairs: dict[Move, tuple[float | None, float | None]] = {
+        "tokens": (base.tokens, head.tokens),
+        "dollars": (base.dollars, head.dollars),
+    }
+    return [what for what, (a, b) in pairs.items() if a and b and max(a / b, b / a) > _CLEAR_RATIO]
 
 
 def _lie_apart(*sides: Sequence[float | None]) -> bool:

@@ -5,7 +5,7 @@ from math import comb, sqrt
 from statistics import fmean
 
 
-def interval(passed: int, trials: int) -> tuple[float, float]:
+def interval(passed: float, trials: int) -> tuple[float, float]:
     """Wilson's 95% interval."""
     if not trials:
         return 0, 1

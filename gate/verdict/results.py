@@ -10,7 +10,7 @@ Verdict = Literal["pass", "regression", "undecided"]
 Standing = Literal["trusted", "not yet calibrated", "untrusted"]
 # Which of a change's weakenings count at once: none, its amendments of cases, or all.
 Approval = Literal["cases", "all"] | None
-Move = Literal["path", "tokens"]
+Move = Literal["path", "tokens", "dollars"]
 RED: tuple[Status, ...] = ("regressed", "failing")
 
 
@@ -127,6 +127,7 @@ class Usage(Record):
     """What one of a case's first `runs` trials takes, on average."""
 
     tokens: float | None = None
+    dollars: float | None = None
     seconds: float | None = None
     # The tools that most of them called, in order.
     path: Many[str] | None = None
@@ -157,6 +158,10 @@ class CaseResult(Record):
     base_usage: Usage | None = None
     # What is clearly not as on the base, in trials that passed.
     moved: Many[Move] = []
+    # The base did not run this case, so its figures are from an earlier run of its commit.
+    base_is_recorded: bool = False
+    # Its pass rates in the latest runs, oldest first and with this one.
+    trend: Many[float] = []
 
 
 class Shift(Record):
@@ -175,6 +180,7 @@ class Suite(Record):
     pairs: int = 0
     pass_rate: Shift | None = None
     tokens: Shift | None = None
+    dollars: Shift | None = None
     steps: Shift | None = None
     seconds: Shift | None = None
     # A reliable case that fell to a rate above this would probably have gone unnoticed.
@@ -190,6 +196,9 @@ class Cost(Record):
     cached_calls: int = 0
     # The recorded time of the calls that the cache answered.
     saved_seconds: float = 0
+    # Of the agent's calls that the cache did not answer, and how many of those have no known price.
+    dollars: float = 0
+    unpriced_calls: int = 0
 
 
 class Shard(Record):

@@ -137,12 +137,12 @@ def _suite(results: list[Result]) -> Suite | None:
             (suite.blind_above for suite, _ in suites if suite.blind_above is not None), default=None
         ),
         blind_above_in_calls=None if None in in_calls else min(rate or 0 for rate in in_calls),
-        **{name: shift(name) for name in ("pass_rate", "tokens", "steps", "seconds")},
+        **{name: shift(name) for name in ("pass_rate", "tokens", "dollars", "steps", "seconds")},
     )
 
 
 def _mean(weighted: list[tuple[float, int]]) -> float:
-    return round(sum(value * weight for value, weight in weighted) / sum(weight for _, weight in weighted), 4)
+    return round(sum(value * weight for value, weight in weighted) / sum(weight for _, weight in weighted), 8)
 
 
 def _cost(costs: list[Cost]) -> Cost:

@@ -23,6 +23,8 @@ class Trial(Record):
     format: Literal[1] = 1
     case: str
     side: Side = "head"
+    # In a comparison, the model that was tried.
+    model: str | None = None
     # From 1. With the case's id, it gives the seeds.
     trial: int
     outcome: Outcome

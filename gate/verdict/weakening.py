@@ -68,7 +68,9 @@ def policy_in_force(
             "timeout": min(settings.timeout, base.settings.timeout),
         }
         judge = {key: getattr(base.settings, key) for key in _JUDGE} if base.settings.judge_model else {}
-        settings = settings.model_copy(update={**stricter, **judge})
+        user = {"user_model": base.settings.user_model} if base.settings.user_model else {}
+        prices = {"prices": base.settings.prices} if _has_priced_case(base) else {}
+        settings = settings.model_copy(update={**stricter, **judge, **user, **prices})
         # A new label may fail its trace at once. It must not pass one, or discredit a judge.
         failing = [label for label in _added(base.labels, head.labels) if label.verdict == "fail"]
         merged = {
@@ -86,6 +88,10 @@ def policy_in_force(
         has_floor = any(case.min_pass_rate or side.settings.min_pass_rate for side in sides)
         rules[id] = Rule(floor, alone, new=id in new, waived=id in waivers, strict=strict or has_floor)
     return Policy(settings, cases, rules, labels)
+
+
+def _has_priced_case(terms: Terms) -> bool:
+    return any(case.priced for case in terms.dataset.cases().values())
 
 
 def _lost(base: Dataset, head: Dataset) -> Iterator[Weakening]:
@@ -134,7 +140,11 @@ def _policy(base: Terms, head: Terms) -> Iterator[Weakening]:
         "dataset": new.dataset.resolve() != old.dataset.resolve(),
         # A weaker judge passes more, or comes out untrusted and stops counting.
         **{key: bool(old.judge_model) and getattr(new, key) != getattr(old, key) for key in _JUDGE},
+        # An easier user gives the agent less to get wrong.
+        "user_model": bool(old.user_model) and new.user_model != old.user_model,
     }
+    if old.prices != new.prices and _has_priced_case(base):
+        yield Weakening(text="the prices, which a budget uses, are edited")
     for key in (key for key, is_looser in looser.items() if is_looser):
         before, after = (getattr(settings, key) or "the default" for settings in (old, new))
         yield Weakening(text=f"{key} changes from {before} to {after}")

@@ -18,6 +18,7 @@ class Cache:
     entries: str
     # The first is this job's own, and the rest are fallbacks.
     prefixes: list[str]
+    is_saved: bool = True
 
     def fingerprint(self) -> str | None:
         # The agent can write here, and a link would have the runner's own files uploaded.
@@ -37,4 +38,6 @@ class Cache:
     def to_save(self, restored: str | None) -> dict[str, str]:
         """No key, and so no upload, unless the run changed something."""
         now = self.fingerprint()
-        return {f"{self.name}-key": self.prefixes[0] + now} if now and now != restored else {}
+        return (
+            {f"{self.name}-key": self.prefixes[0] + now} if self.is_saved and now and now != restored else {}
+        )

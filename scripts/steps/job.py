@@ -14,7 +14,7 @@ from gate.errors import BadInput
 _SINGLE = (
     *("agent", "agent-cmd", "agent-url", "base", "baseline", "cache-size", "dataset", "jobs", "judge-model"),
     *("judge-url", "min-pass-rate", "openai-url", "python", "runs", "shard", "time-budget", "timeout"),
-    *("search-time", "setup"),
+    *("search-time", "setup", "user-model"),
 )
 _ONE_A_LINE = {"model": "model", "hosted": "hosted", "ollama-url": "ollama-url", "tags": "tag"}
 
@@ -51,10 +51,12 @@ class Job:
         self._shard = "-of-".join(re.findall(r"[0-9]+", str(self._setting("shard") or "")))
         self._identity = digest(self.name, self.directory.relative_to(self.workspace))
         models = [self._setting(name) for name in ("model", "judge-model")]
+        models += filter(None, [self._setting("user-model")])
         builtin = self._config.get("builtin")
         models.append(builtin.get("model") if isinstance(builtin, dict) else None)
         self.home = self.shared / f"gate-models-{digest(self.runtime, os.uname().machine, *models)}"
         self.replies = self.shared / f"gate-replies-{self._identity}"
+        self.history = self.shared / f"gate-history-{self._identity}"
         self.downloads = self.shared / f"{self.mode}-{self._identity}"
 
     def arguments(self) -> list[str | Path]:
@@ -80,17 +82,32 @@ class Job:
         }
 
     def caches(self) -> list[Cache]:
-        if self.mode != "run":
+        if self.mode == "comment":
             return []
+        # A pull request never saves the branch's history. Its own is apart, so that it hides no newer one.
+        is_pull = os.environ.get("GITHUB_EVENT_NAME") == "pull_request"
+        histories = [
+            Cache(
+                f"{part}-history",
+                self.history / part,
+                ["*"],
+                "*.json",
+                [f"{self.history.name}-{part}-"],
+                is_saved,
+            )
+            for part, is_saved in ([("branch", False), ("pull", True)] if is_pull else [("branch", True)])
+        ]
+        if self.mode == "merge":
+            return histories
         # GitHub tries every prefix on the pull request before any on the default branch. One that matched
         # other shards would prefer a neighbour's replies there to this shard's own here.
         prefixes = [f"{self.replies.name}-{part}-" for part in (self._shard, "whole") if part]
-        caches = [Cache("replies", self.replies, ["*"], "*/*", prefixes)]
+        caches = [*histories, Cache("replies", self.replies, ["*"], "*/*", prefixes)]
         if not self._setting("ollama-url"):
             kept = ["models", "ollama-*"]
             caches.append(Cache("models", self.home, kept, "models/*/**/*", [f"{self.home.name}-"]))
         # The agent can write to these, so they are kept only where no other branch reads them.
-        if os.environ.get("GITHUB_EVENT_NAME") == "pull_request":
+        if is_pull:
             prefix = f"gate-base-{digest(self.home.name, self._identity)}-"
             caches.append(Cache("base", self.home / "environments", ["*"], "*/ready", [prefix]))
         return caches

@@ -150,7 +150,7 @@ def _setup_folder(job: Job, *runtime: str) -> Path:
 
 
 def _folders(job: Job) -> dict[str, Path]:
-    return {"GATE_HOME": job.home, "GATE_CACHE_DIR": job.replies}
+    return {"GATE_HOME": job.home, "GATE_CACHE_DIR": job.replies, "GATE_HISTORY_DIR": job.history}
 
 
 def _must(what: str, command: Sequence[str | Path]) -> None:

@@ -45,20 +45,24 @@ class Workflows:
         self.base = None
 
     def kept(self, kind):
-        return sorted(path.name for path in self.caches.glob(f"gate-{kind}-*"))
+        return sorted(
+            path.name
+            for path in self.caches.glob(f"gate-{kind}-*")
+            if kind == "history" or "history" not in path.name
+        )
 
     def result(self, artifact="gate-report-gate"):
         return json.loads((self.artifacts / artifact / "result.json").read_text())
 
-    def run(self, inputs, token="workflow-token", event=None, **env):
+    def run(self, inputs, token="workflow-token", event=None, trigger=None, **env):
         temp = self.folder / "temp"
         shutil.rmtree(temp, ignore_errors=True)
         temp.mkdir()
         step = {"id": "gate", "uses": USES, "with": inputs, "env": {"RUNNER_TEMP": str(temp), **env}}
         show = {"if": "always()", "run": 'echo "$ALL" >"$STORE/outputs.json"'}
         show["env"] = {"ALL": "${{ toJSON(steps.gate.outputs) }}"}
-        steps = [step, show] if event else [{"uses": "actions/checkout@v7"}, step, show]
-        trigger = "workflow_run" if event else "pull_request"
+        steps = [step, show] if event and not trigger else [{"uses": "actions/checkout@v7"}, step, show]
+        trigger = trigger or ("workflow_run" if event else "pull_request")
         workflow = {"on": trigger, "jobs": {"gate": {"runs-on": "ubuntu-latest", "steps": steps}}}
         (self.folder / "workflow.yml").write_text(yaml.safe_dump(workflow, sort_keys=False))
         self.github.env(self.folder, base=self.base)
@@ -122,6 +126,7 @@ def test_green_then_warm_then_red(workflows, project, needs_a_package, ollama, g
     assert workflows.run(inputs) == (1, "regression")
     assert workflows.outputs["regressed"] == "1"
     assert "::error file=regression-dataset.jsonl,line=1" in workflows.log
+    assert "::error file=tools.py,line=4" in workflows.log
     assert workflows.result()["verdict"] == "regression"
     assert len(workflows.kept("replies")) == 2
     [red] = github.comments
@@ -145,6 +150,26 @@ def test_a_bump_meets_the_bases_packages_which_are_kept(workflows, project, imag
         assert workflows.run(inputs) == (1, "regression")
         assert (workflows.outputs["regressed"], len(workflows.kept("base"))) == ("1", 1)
         assert ("Installing the base's" in workflows.log) == installs
+
+
+def test_history_lasts_between_runs_and_a_pull_request_adds_nothing_to_the_branchs(
+    workflows, project, image, ollama
+):
+    inputs = {"image": image, "ollama-url": ollama.url, "search-time": "0"}
+
+    def push():
+        workflows.base = project.commit()
+        workflows.run(inputs, trigger="push", event={"ref": "refs/heads/main"})
+        return workflows.result()["cases"][0]["trend"]
+
+    assert push() == []
+    project.git("checkout", "-b", "change")
+    project.edit("tools.py", "TRK-88213", "nothing")
+    project.commit()
+    assert workflows.run(inputs, CACHE_SCOPE="pull") == (1, "regression")
+    assert workflows.result()["cases"][0]["trend"] == [1, 0]
+    assert [key.split("-")[3] for key in workflows.kept("history")] == ["branch", "pull"]
+    assert push() == [1, 0]
 
 
 def test_on_the_runner_the_agent_has_the_jobs_python_and_no_token(workflows, project, ollama):

@@ -95,8 +95,8 @@ class Handler(BaseHTTPRequestHandler):
         if found := re.search(r"/models/([^/]+):(streamG|g)enerateContent$", self.path):
             self.path, body = ":generateContent", {**body, "model": found[1], "stream": found[2] == "streamG"}
             body["as_events"] = "alt=sse" in self.asked
-        # Azure's paths.
-        self.path = re.sub(r"^/openai(/v1|/deployments/[^/]+)?", "/v1", self.path)
+        # Azure's paths, and Gemini's for chat completions.
+        self.path = re.sub(r"^(/v1beta)?/openai(/v1|/deployments/[^/]+)?", "/v1", self.path)
         if self.path in self.server.routes:
             return self.respond(self.server.routes[self.path](body))
         if self.path == "/api/show":

@@ -93,11 +93,14 @@ class Ran:
 class Project:
     """Starts with an order-status agent that passes its one case on `FakeOllama`'s default script."""
 
-    def __init__(self, folder, ollama_url):
+    def __init__(self, folder, ollama_url, searches=False):
+        """Unless it `searches`, a red run takes no time to look for its culprit."""
         self.root = folder / "my project"
         self.root.mkdir()
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GITHUB_", "GATE_", "OLLAMA_"))}
         self.env |= {"GATE_HOME": str(folder / "home"), "GATE_OLLAMA_URL": ollama_url}
+        if not searches:
+            self.env["GATE_SEARCH_TIME"] = "0"
         self.write("agent.py", AGENT)
         self.write("tools.py", TOOLS)
         self.write("gate.toml", 'agent = "agent:run"\n')

@@ -19,6 +19,7 @@ def hang_up(body):
     raise ConnectionResetError
 
 
+@pytest.mark.searches
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FAULT_RUNS", 12))))
 def test_no_false_green_no_false_red_and_no_torn_record(project, ollama, seed):
     rng = random.Random(seed)

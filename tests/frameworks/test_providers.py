@@ -88,3 +88,18 @@ def test_an_outage_of_bedrock_is_no_regression_though_the_agent_apologises(proje
     project.dataset(says("bedrock", "TRK"))
     ran = project.run(*args, "--model", "fake", env={"BEDROCK_URL": ollama.url})
     assert (ran.code, f"answered HTTP {status}" in ran.output) == (code, code == 3), ran.output
+
+
+@pytest.mark.parametrize("models", [("fake", "gpt-4o-mini"), ("claude-y", "gemini-y", "azure:y")])
+def test_each_sdk_can_be_given_any_providers_model_and_no_key_goes_astray(project, hosts, ollama, models):
+    args = flags(project, "providers")
+    inputs = [name + stream for name in (*VARIABLES, "responses") for stream in ("", " stream")]
+    project.dataset(*({"id": each, "input": each, "checks": ORDER_CASE["checks"]} for each in inputs))
+    ran = project.gate("compare", *models, *args, "--model=fake", *(f"--hosted={name}" for name in VARIABLES))
+    assert ran.code == 0, ran.output
+    found = json.loads((ran.out / "compare/comparison.json").read_text())
+    assert [(model["pass_rate"], model["trials"]) for model in found["models"]] == [(1, 10)] * len(models)
+    for name, host in {**hosts, "ollama": ollama}.items():
+        keys = {each for _, headers in host.posts for each in VARIABLES if f"key-of-{each}" in str(headers)}
+        assert keys <= {name}
+        assert not {body["model"] for body in host.requests} & {"claude-x", "gemini-2.5-flash", "gpt-4o"}

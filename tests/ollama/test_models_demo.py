@@ -15,6 +15,7 @@ def demo(project, ollama):
     return lambda: project.gate("demo", "--dir", "my demo", "--model", "smollm2-tools", "--tag", "smoke")
 
 
+@pytest.mark.searches
 def test_the_demo_says_how_to_break_it_and_keeps_the_edit(project, demo):
     green = demo()
     assert green.code == 0, green.output

@@ -67,7 +67,7 @@ def model(body):
 def broken(tmp_path_factory):
     """A red run. Its model keeps running, for the replay command."""
     with FakeOllama(model) as ollama:
-        project = Project(tmp_path_factory.mktemp("red"), ollama.url)
+        project = Project(tmp_path_factory.mktemp("red"), ollama.url, searches=True)
         project.dataset(
             {**ORDER_CASE, "id": "the order's status"}, {**ORDER_CASE, "id": "fine", "input": "1043?"}
         )
@@ -253,3 +253,21 @@ def test_trials_are_streamed():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert chunks > 100 and peak < 3 << 20
+
+
+def test_a_comparison_plots_each_model_and_sets_their_runs_side_by_side(project, ollama, visit):
+    ollama.models["small:latest"] = "b" * 64
+    ollama.script = lambda body: "No idea." if body["model"] == "small" else order_model(body)
+    page = visit(project.gate("compare", "fake", "small").out / "compare/report.html")
+    expect(page.locator("h1")).to_have_text("fake passes more often")
+    good, bad = page.locator(".point .dot").all()
+    assert top(bad) - top(good) > 200
+    page.locator("a.case-row").click()
+    expect(page.locator(".headings h3")).to_have_text(["fake, trial 1 ✓ passed", "small, trial 1 ✗ failed"])
+
+
+def test_a_case_has_its_trend_beside_it(project, visit):
+    project.run()
+    project.edit("tools.py", "TRK-88213", "nothing")
+    page = visit(project.run().out / "report.html")
+    expect(page.locator(".case-row .trend i")).to_have_class(["pass", "fail"])

@@ -11,6 +11,7 @@ from tests.fakes.ollama import order_model
 from tests.fakes.packages import environment, offline, wheel
 from tests.fakes.project import ORDER_CASE, says
 
+pytestmark = pytest.mark.searches
 SIDE_BY_SIDE = """
 import json, os, random, time, urllib.request
 from concurrent.futures import ThreadPoolExecutor

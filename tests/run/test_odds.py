@@ -3,11 +3,11 @@
 import json
 import random
 import re
+from itertools import count
 from math import log
 
 import pytest
 
-from gate.proxy.seeds import seed_for
 from tests.fakes.ollama import Raw, call, seed_of
 from tests.fakes.project import ORDER_CASE
 
@@ -126,8 +126,10 @@ def test_a_turn_that_only_leads_up_to_the_input_cannot_fail_a_trial(project, oll
     thanks = {"role": "user", "content": "Thanks"}
     project.dataset({"id": "thanks", "input": [*said, thanks], "checks": [{"scorer": "no_tool_calls"}]})
 
+    thanked = count()
+
     def slips_once(body):
-        is_quiet = body["messages"][-1] == thanks and seed_of(body) != seed_for("thanks", 1, 3)
+        is_quiet = body["messages"][-1] == thanks and next(thanked) > 0
         return "Welcome." if is_quiet else model(body)
 
     ollama.script = slips_once

@@ -72,7 +72,7 @@ def test_an_amendment_counts_only_once_merged_or_allowed(project, line):
     project.dataset(GOOD, BAD, line)
     ran = project.run("--base", "main")
     assert (ran.code, ran.statuses["bad"]) == (1, "failing")
-    assert "await approval" in ran.report.split("\n\n")[1]
+    assert "These await approval" in ran.report
     assert project.run("--base", "main", "--allow-weakening").code == 0
     project.commit()
     assert project.run("--base", "main").code == 0

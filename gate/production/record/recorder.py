@@ -53,7 +53,7 @@ class Recorder(Listener):
             )
         if request.path == FEEDBACK_PATH:
             return self._take_feedback(data)
-        asked = Incoming(request, data)
+        asked = Incoming.of(request, data)
         if answer := asked.answered_here():
             return as_response(answer)
         tap = None

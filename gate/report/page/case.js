@@ -27,26 +27,28 @@ function trialView(item, trial, trials) {
   return el(
     "div",
     el("ul.scores", trial.scores.toSorted((a, b) => rank(a) - rank(b)).map(scoreView)),
-    trial.side === "head" && copyable(`${about.get(item.id).replay} ${trial.trial}`),
+    trial.side === "head" && !isComparison && copyable(`${about.get(item.id).replay} ${trial.trial}`),
     stepsView(trial, trial.side === "head" && counterpart(trial, trials)),
   );
 }
 
 function trialsView(item, trials, address) {
   if (!trials.length) return el("p.quiet", "No trial of this case was recorded.");
-  const find = (side, number) => trials.find((each) => each.side === side && each.trial === number);
-  const wanted = find(address.get("side") ?? "head", Number(address.get("trial")));
-  const chosen = wanted ?? find("head", item.example?.trial) ?? trials.find((each) => each.side === "head") ?? trials[0];
+  const sides = isComparison ? result.models.map(({ name }) => name) : ["head", "base"];
+  const find = (side, number) => trials.find((each) => sideOf(each) === side && each.trial === number);
+  const wanted = find(address.get("side") ?? sides[0], Number(address.get("trial")));
+  const own = trials.filter((each) => each.side === "head");
+  const chosen = wanted ?? find("head", item.example?.trial) ?? own.find((each) => each.outcome === "fail") ?? own[0] ?? trials[0];
   const chip = (each) => {
-    const parts = { trial: each.trial, side: each.side === "base" ? "base" : null };
+    const parts = { trial: each.trial, side: sideOf(each) === sides[0] ? null : sideOf(each) };
     const node = link(`a.chip.${each.outcome}`, parts, `${MARKS[each.outcome]} ${each.trial}`);
     return Object.assign(node, { ariaCurrent: each === chosen, ariaLabel: `${runName(each)}, ${OUTCOMES[each.outcome]}` });
   };
-  const side = (name, title) => {
-    const own = trials.filter((each) => each.side === name);
-    return own.length > 0 && [el("span.quiet", title), el(`nav.chips.${name}-trials`, own.map(chip))];
+  const chips = (side) => {
+    const listed = trials.filter((each) => sideOf(each) === side);
+    return listed.length > 0 && [el("span.quiet", sideName(side)), el(`nav.chips.${listed[0].side}-trials`, listed.map(chip))];
   };
-  return el("section.card", el("div.trials", side("head", "Head"), side("base", "Base")), trialView(item, chosen, trials));
+  return el("section.card", el("div.trials", sides.map(chips)), trialView(item, chosen, trials));
 }
 
 function caseHeading(item, listed) {
@@ -54,12 +56,12 @@ function caseHeading(item, listed) {
   const step = (name, to, text) => at >= 0 && to && link(`a.${name}`, { case: to.id, trial: null, side: null }, text);
   const back = link("a.back", { case: null, trial: null, side: null }, "← All cases");
   const { doubt } = about.get(item.id);
-  const small = facts(item.why, item.line && `line ${item.line} of the dataset`);
+  const small = facts(item.why, item.base_is_recorded && "the base's figures are from an earlier run", item.line && `line ${item.line} of the dataset`);
   return [
     el("nav.bar", back, step("previous", listed[at - 1], "Previous"), step("next", listed[at + 1], "Next")),
     el(
       "section.card.heading",
-      el("div.title", el("h2", item.id), pill(item), el("span", ratesText(item)), ratePlot(item)),
+      el("div.title", el("h2", item.id), pill(item), el("span", ratesText(item)), trendPlot(item), ratePlot(item)),
       causeView(item),
       doubt && el("p", el("b", "Doubtful step: "), doubt),
       small && el("p.quiet", small),

@@ -12,6 +12,7 @@ function el(name, ...children) {
 const byId = (id) => document.getElementById(id);
 const result = JSON.parse(byId("result").textContent);
 const words = JSON.parse(byId("words").textContent);
+const isComparison = "differences" in result;
 const about = new Map(words.cases);
 const cases = result.cases.sort((a, b) => words.order.indexOf(a.status) - words.order.indexOf(b.status));
 const caseById = new Map(cases.map((item) => [item.id, item]));
@@ -22,6 +23,7 @@ const whole = (value) => Math.round(value).toLocaleString("en");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${Math.round(share * 100)}%`;
 const seconds = (value) => value != null && (value < 1 ? `${Math.round(value * 1000)} ms` : `${value.toFixed(1)} s`);
+const money = (value) => `$${value >= 1 || !value ? value.toFixed(2) : value.toLocaleString("en", { maximumSignificantDigits: 2 })}`;
 const pill = (item) => el(`span.pill.${item.status}`, item.awaits_approval ? "awaiting approval" : item.status);
 
 // Built when first opened: every call of a long conversation has the whole of it as its prompt.

@@ -20,7 +20,7 @@ const meanOf = (values) => (values.length ? values.reduce((sum, value) => sum + 
 function tiles() {
   const tile = (title, shift, alone, show, most) => {
     const { base, head } = shift ?? { head: alone };
-    return head != null && el("div.card.tile", el("span.quiet", title), amounts(base, head, most ?? Math.max(base ?? 0, head), show));
+    return (head > 0 || base > 0 || (most && head === 0)) && el("div.card.tile", el("span.quiet", title), amounts(base, head, most ?? Math.max(base ?? 0, head), show));
   };
   const measure = ({ key, title, show }) => {
     const known = cases.map((item) => item.usage?.[key]).filter((value) => value != null);
@@ -29,8 +29,10 @@ function tiles() {
   return el("section.tiles", tile("Runs that passed", result.suite?.pass_rate, result.suite?.pass_hat_k[0], percent, 1), MEASURES.map(measure));
 }
 
+const warningView = ([heading, items]) => el("section.card.warning", el("b", heading), el("ul", items.map((item) => el("li", item))));
+
 function summary() {
-  const warning = ([heading, items]) => el("section.card.warning", el("b", heading), el("ul", items.map((item) => el("li", item))));
+  if (isComparison) return comparisonSummary();
   const news = ([heading, count, items]) => {
     const list = () => el("ul", items.map(([id, text]) => el("li", toCase(id), `: ${text}`)));
     return el("section.card", folded([heading, " ", el("span.pill", counted(count, "case"))], list));
@@ -38,7 +40,7 @@ function summary() {
   return [
     words.groups.slice(0, OPEN_GROUPS).map(groupView),
     result.error && el("section.card.warning", el("pre", result.error)),
-    words.warnings.map(warning),
+    words.warnings.map(warningView),
     cases.length > 0 && tiles(),
     words.news.map(news),
   ];
@@ -70,9 +72,12 @@ const columns = MEASURES.map((measure) => {
   return { ...measure, most: values.reduce((most, value) => Math.max(most, value), 0) };
 }).filter(({ most }) => most > 0);
 
+const hasTrends = cases.some((item) => item.trend?.length);
+
 function caseRows(listed) {
   if (!listed.length) return el("p.quiet", "No case matches.");
-  const key = [cases.some((item) => item.base_trials) && el("span.key.base", "base"), el("span.key", "head")];
+  const sides = [cases.some((item) => item.base_trials) && el("span.key.base", "base"), el("span.key", "head")];
+  const key = isComparison ? result.models.map(modelKey) : sides;
   const axis = el("div.axis", el("span", "0%"), el("span", "Pass rate ", key), el("span", "100%"));
   const amount = (item) => ({ key, most, show }) => amounts(item.base_usage?.[key], item.usage?.[key], most, show);
   const row = (item) =>
@@ -83,8 +88,8 @@ function caseRows(listed) {
       el("div", pill(item)),
       el("div.counts", ratesText(item)),
       ratePlot(item),
-      el("div.measures", columns.map(amount(item))),
+      el("div.measures", columns.map(amount(item)), hasTrends && el("div", trendPlot(item))),
     );
-  const titles = el("div.measures", columns.map(({ title }) => el("div", title)));
+  const titles = el("div.measures", columns.map(({ title }) => el("div", title)), hasTrends && el("div", "Trend"));
   return [el("div.case-row.titles.quiet", el("div", "Case"), el("div"), el("div.counts", "Passed"), axis, titles), listed.map(row)];
 }

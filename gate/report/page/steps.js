@@ -3,7 +3,9 @@
 const MARKS = { pass: "✓", fail: "✗", unscored: "?" };
 const OUTCOMES = { pass: "passed", fail: "failed", unscored: "not scored" };
 const TITLES = { input: "Input", model: "Model", tool: "Tool", answer: "Answer", error: "Error" };
-const runName = (trial) => `${trial.side === "base" ? "Base" : "Head"}, trial ${trial.trial}`;
+const sideOf = (trial) => trial.model ?? trial.side;
+const sideName = (side) => (isComparison ? side : side[0].toUpperCase() + side.slice(1));
+const runName = (trial) => `${sideName(sideOf(trial))}, trial ${trial.trial}`;
 
 function promptView({ messages, tools, options }) {
   return [
@@ -18,7 +20,7 @@ function eventView(event, other, side) {
   const { kind, prompt } = event;
   const tokens = (event.input_tokens ?? event.output_tokens) != null && `${event.input_tokens ?? "?"} → ${event.output_tokens ?? "?"} tokens`;
   const finish = !["stop", "tool_calls"].includes(event.finish) && event.finish;
-  const small = facts(event.turn, event.category, event.model, seconds(event.seconds), tokens, event.cached && "cached", finish);
+  const small = facts(event.turn, event.category, event.model, seconds(event.seconds), tokens, event.dollars && money(event.dollars), event.cached && "cached", finish);
   const sent = prompt && facts(counted(prompt.messages.length, "message"), counted(prompt.tools.length, "tool"), event.seed != null && `seed ${event.seed}`);
   return el(
     `div.step.${kind}${event.error ? ".error" : ""}`,

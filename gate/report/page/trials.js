@@ -28,6 +28,8 @@ async function trialsOf(id) {
 
 // The base's run with the same seeds is best. A run that did not pass gets one that did, if there is any.
 function counterpart(trial, trials) {
+  const rivals = trials.filter((each) => each.model !== trial.model && each.trial === trial.trial);
+  if (rivals.length) return rivals.find((each) => each.outcome !== trial.outcome) ?? rivals[0];
   const twin = trials.find((each) => each.side === "base" && each.trial === trial.trial);
   if (trial.outcome === "pass" || twin?.outcome === "pass") return twin;
   const passed = trials.filter((each) => each.outcome === "pass");
