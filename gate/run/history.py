@@ -74,7 +74,8 @@ class HistoryFolder:
         """The latest runs that lead up to the present commit, and how many are of other commits."""
         files = sorted(self._files())
         ancestry = self._ancestry(files) if files else {}
-        order = {commit: at for at, commit in enumerate(ancestry)}
+        # Runs with no commit are from before the folder became a repository.
+        order = {commit: at for at, commit in enumerate(["none", *ancestry])}
         own = sorted((file for file in files if file.commit in order), key=lambda file: order[file.commit])
         runs = [*islice(_records(own[::-1]), most)][::-1]
         return History(runs, ancestry, not self._is_linear), len(files) - len(own)

@@ -55,6 +55,12 @@ function diffView(lines) {
   return el("pre.diff", lines.map(view));
 }
 
+function toolLines({ name, description, parameters }) {
+  const { properties, ...rest } = parameters ?? {};
+  const each = Object.entries(properties ?? {}).map(([key, schema]) => `${name}, ${key}: ${asText(schema)}`);
+  return [`tool ${name}: ${description}`, ...each, `${name} takes ${asText(rest)}`];
+}
+
 // What a call was told, as opposed to what the run has brought so far.
 function instructions({ model, prompt, varied = [] }) {
   const steady = (text) => varied.toSorted((a, b) => b.length - a.length).reduce((rest, each) => rest.replaceAll(each, "…"), text);
@@ -62,7 +68,7 @@ function instructions({ model, prompt, varied = [] }) {
   return [
     `model: ${model}`,
     ...told.flatMap((message) => steady(message.content).split("\n")),
-    ...(prompt?.tools ?? []).flatMap((tool) => [`tool ${tool.name}: ${tool.description}`, `${tool.name} takes ${asText(tool.parameters)}`]),
+    ...(prompt?.tools ?? []).flatMap(toolLines),
     ...Object.entries(prompt?.options ?? {}).map(([key, value]) => `${key}: ${asText(value)}`),
     ...steady(prompt?.messages.find(({ role }) => role === "user")?.content ?? "").split("\n"),
   ];
@@ -71,7 +77,8 @@ function instructions({ model, prompt, varied = [] }) {
 function changedLines(before, after) {
   const [removed, added] = unshared(before, after);
   const lines = (all, marks, sign) => all.filter((_, at) => marks[at]).map((line) => `${sign} ${line}`);
-  return [...lines(before, removed, "-"), ...lines(after, added, "+")];
+  const [old, now] = [lines(before, removed, "-"), lines(after, added, "+")];
+  return old.length === now.length ? old.flatMap((line, at) => [line, now[at]]) : [...old, ...now];
 }
 
 // What came of an event. Two runs part at the first event where this differs.
