@@ -47,9 +47,7 @@ def one_case(history: History, case: str, last: int) -> str:
         ]
         for run in runs
     ]
-    sentences = [
-        f"It was flaky in {sum(case in run.flaky for run in runs)} of {count(len(runs), 'run')}."
-    ]
+    sentences = [f"It was flaky in {sum(case in run.flaky for run in runs)} of {count(len(runs), 'run')}."]
     if since := _since(history, case):
         sentences.insert(0, f"{plain(case)} has been failing since {since}.")
     return f"{_table(rows, ('commit', 'run at', *_FIGURES))}\n\n{' '.join(sentences)}"
