@@ -56,9 +56,10 @@ class Flagger:
         trial = seen.trial
         if trial.outcome == "fail":
             return trial.problem
-        # A person's word, or a case's own checks, outrank a rule of thumb.
+        # A reviewer's or the user's word, or a case's own checks, outrank a rule of thumb.
         vouched = trial.outcome == "pass" and (seen.named or any(s.scorer == "human" for s in trial.scores))
-        return (None if vouched else self._flag(seen.trace)) or complaint(seen.trace)
+        is_liked = seen.trace.feedback is not None and seen.trace.feedback.good is True
+        return (None if vouched or is_liked else self._flag(seen.trace)) or complaint(seen.trace)
 
     def _flag(self, trace: Trace) -> Score | None:
         # The steps of a conversation are counted turn by turn.

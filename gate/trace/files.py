@@ -21,6 +21,7 @@ from gate.trace.native import read_native, read_trial
 from gate.trace.reader import is_message
 from gate.trace.spans.assemble import assemble
 from gate.trace.spans.envelopes import Span, read_spans
+from gate.trace.spans.vendors import read_vendors, with_langfuses_attributes
 from gate.trace.traces import Feedback, Trace
 
 _LATE = re.compile(rb'eedback_?[fF]or"')
@@ -74,16 +75,28 @@ def _traces(sources: list[Source]) -> Iterator[Trace]:
 
 
 def _items(source: Source) -> Iterator[tuple[Entry, Trace | Span]]:
+    log_lines = 0
     for number, entry in enumerate(_conversations(entries(source))):
         try:
             items = read_value(entry.value, f"{source.name}:{entry.place}")
         except (ValueError, RecursionError) as error:
+            if isinstance(error, UnknownFormat) and _is_a_log_line(spelt(entry.value)):
+                log_lines += 1
+                continue
             if isinstance(error, UnknownFormat) and source.found and not number:
                 say(f"Left out {source.shown}, which holds no traces.")
                 return
             raise _refusal(f"{source.shown}:{entry.place}", error) from None
         for item in items:
             yield entry, item
+    if log_lines:
+        say(f"Left out {count(log_lines, 'line')} of an application's own log in {source.shown}.")
+
+
+def _is_a_log_line(raw: Raw) -> bool:
+    """A log service exports them together with the spans."""
+    has_level = not raw.keys().isdisjoint(("level", "levelname", "severity", "severity_text", "logger"))
+    return has_level and not raw.keys().isdisjoint(("message", "msg", "body", "event"))
 
 
 def _conversations(found: Iterator[Entry]) -> Iterator[Entry]:
@@ -139,8 +152,8 @@ def read_value(value: Any, id: str) -> Sequence[Trace | Span]:
         return read_trial(raw)
     if isinstance(raw.get("format"), int) and "model" not in raw:
         return [read_native(raw, id)]
-    if spans := read_spans(raw):
-        return spans
+    if spans := read_vendors(raw) or read_spans(raw):
+        return [with_langfuses_attributes(span) for span in spans]
     if not raw.keys().isdisjoint((*MESSAGES, "request")):
         return [read_log(raw, id)]
     if "input_summary" in raw or "output_text" in raw:

@@ -8,12 +8,12 @@ from gate.trace.parts import reports_error
 from gate.trace.reader import as_reply, read_tools
 from gate.trace.rounds import looks_like_error
 from gate.trace.spans import wrappers
-from gate.trace.spans.content import ADK, choice, received, sent
+from gate.trace.spans.content import ADK, choice, of_tool, received, sent
 from gate.trace.spans.envelopes import Span
 from gate.trace.traces import ModelCall, Prompt, ToolCall
 
 _KINDS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type")
-_MODEL = ("llm", "chat", "text_completion", "generate_content", "completion")
+_MODEL = ("llm", "chat", "text_completion", "generate_content", "completion", "call_llm")
 # Each begins or ends the name of an operation.
 _ASIDES = ("embedding", "retriev", "vector_db", "rerank", "guard", "evaluator", "prompt", "create_agent")
 _MEMORY = ("_memory", "_memory_store")
@@ -60,16 +60,20 @@ def model_call(span: Span) -> ModelCall:
 
 def tool_call(span: Span) -> ToolCall:
     found = span.attributes
-    result = wrappers.returned(found, "gen_ai.tool.call.result", "tool_response", ADK + "tool_response")
+    result = wrappers.returned(
+        found, "gen_ai.tool.call.result", "tool_response", ADK + "tool_response", "gen_ai.output"
+    )
+    result = of_tool(span, "output") if result is None else result
+    keys = ("gen_ai.tool.call.arguments", "tool_arguments", ADK + "tool_call_args", "gen_ai.tool.args")
+    args = wrappers.arguments(found, *keys)
     if message := wrappers.tool_message(result):
         result = message.content
     failed = span.error or (message and message.error) or reports_error(parsed(result))
+    failed = failed or found.get("gen_ai.tool.status") == "error"
     name = first(found, "gen_ai.tool.name", "tool.name", "traceloop.entity.name")
     return ToolCall(
         name=text(name) or (span.name or "").removeprefix("execute_tool "),
-        args=wrappers.arguments(
-            found, "gen_ai.tool.call.arguments", "tool_arguments", ADK + "tool_call_args"
-        ),
+        args=parsed(of_tool(span, "input")) if args is None else args,
         result=span.error if result is None else text(result),
         error=bool(failed) or looks_like_error(text(result) or ""),
     )

@@ -1,5 +1,6 @@
 """Finds what the user asked and what the agent answered, among the spans of a trace."""
 
+import re
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -20,6 +21,8 @@ from gate.trace.traces import ModelCall, ToolCall
 
 _ASKED = ("input", "task", "query", "question", "prompt")
 _ANSWERED = ("output", "answer", "result", "response")
+# An object as Python prints it, such as a graph's whole state. Nobody said that.
+_PRINTED = re.compile(r"""\[?(\{['"][^'"\n]+['"]: |[A-Z]\w*\(\w+=|<[\w.]+ object )|\w+=[\['"(].* \w+=""")
 
 
 def turns_of(
@@ -77,7 +80,7 @@ def _messages(value: Any) -> list[Message]:
 def _plain(value: Any, keys: tuple[str, ...]) -> str | None:
     if isinstance(value, dict):
         value = first(value, *keys)
-    elif isinstance(value, str) and (value == "null" or is_cut(value)):
+    elif isinstance(value, str) and (value == "null" or is_cut(value) or _PRINTED.match(value)):
         return None
     return value if isinstance(value, str) else None
 

@@ -14,6 +14,18 @@ _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _BASE64 = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
 # A collector may write every signal to one file. The last two hold no spans.
 _RESOURCES = ("resource_spans", "batches", "resource_logs", "resource_metrics", "resource_profiles")
+_OPENINFERENCE_KINDS = (
+    "AGENT",
+    "CHAIN",
+    "LLM",
+    "TOOL",
+    "RETRIEVER",
+    "RERANKER",
+    "EMBEDDING",
+    "GUARDRAIL",
+    "EVALUATOR",
+)
+_WHOLE_VALUES = ("value", "json_schema", "parameters", "arguments", "metadata")
 _SCOPES = ("scope_spans", "instrumentation_library_spans", "scope_logs")
 
 
@@ -46,11 +58,18 @@ def read_spans(raw: Raw) -> list[Span] | None:
     """None if this is not an export."""
     if not raw.keys().isdisjoint(_RESOURCES):
         scopes = [
-            spelt(s) for r in objects(first(raw, *_RESOURCES)) for s in objects(first(spelt(r), *_SCOPES))
+            spelt(s)
+            for key in _RESOURCES
+            for r in objects(raw.get(key))
+            for s in objects(first(spelt(r), *_SCOPES))
         ]
         return [span for scope in scopes for span in _scope(scope)]
     if isinstance(raw.get("spans"), list):
         return _scope(raw)
+    if "context.span_id" in raw:
+        # A row of Phoenix's data frame.
+        columns = {key.removeprefix("attributes."): raw[key] for key in raw if key.startswith("attributes.")}
+        return [_span({key.removeprefix("context."): raw[key] for key in raw} | {"attributes": columns}, "")]
     if "span_id" in raw or "span_id" in spelt(raw.get("context")):
         if "name" in raw or "operation_name" in raw:
             return [_span(raw, "")]
@@ -74,9 +93,16 @@ def _span(raw: Raw, scope: str) -> Span:
     if not raw.get("trace_id") or not raw.get("span_id"):
         raise ValueError("a span needs a trace id and a span id. Export the spans again, with both.")
     attributes = _attributes(first(raw, "attributes", "tags"))
-    start = _time(first(raw, "start_time_unix_nano", "start_time"))
+    # Phoenix keeps these beside the attributes, as MLflow once did the status.
+    if isinstance(kind := raw.get("span_kind"), str) and kind.upper() in _OPENINFERENCE_KINDS:
+        attributes = {"openinference.span.kind": kind} | _flat(attributes)
+    status = spelt(raw.get("status")) or {
+        "code": raw.get("status_code"),
+        "message": raw.get("status_message"),
+    }
+    start = read_time(first(raw, "start_time_unix_nano", "start_time"))
     end = (
-        _time(first(raw, "end_time_unix_nano", "end_time"))
+        read_time(first(raw, "end_time_unix_nano", "end_time"))
         or start + number(raw.get("duration") or 0, "duration") / 1e6
     )
     events = [_event(spelt(event)) for event in objects(first(raw, "events", "span_events", "logs"))]
@@ -93,7 +119,7 @@ def _span(raw: Raw, scope: str) -> Span:
         end=end,
         attributes=attributes,
         events=events,
-        error=_error(spelt(raw.get("status")), attributes, events),
+        error=_error(status, attributes, events),
         dropped=any(str(raw.get(f"dropped_{what}_count") or 0) != "0" for what in ("attributes", "events")),
     )
 
@@ -103,7 +129,8 @@ def _parent(raw: Raw) -> str:
     references = [spelt(each) for each in objects(raw.get("references"))]
     near = [each for each in references if each.get("trace_id", raw["trace_id"]) == raw["trace_id"]]
     near.sort(key=lambda each: each.get("ref_type") == "FOLLOWS_FROM")
-    ids = map(_id, [first(raw, "parent_span_id", "parent_id"), *(each.get("span_id") for each in near)])
+    named = first(raw, "parent_span_id", "parent_id") or spelt(raw.get("parent")).get("span_id")
+    ids = map(_id, [named, *(each.get("span_id") for each in near)])
     return next((id for id in ids if id != "0" * 16 and id), "")
 
 
@@ -114,7 +141,7 @@ def _log(raw: Raw) -> Span:
 def _event(raw: Raw) -> Event:
     attributes = _attributes(first(raw, "attributes", "fields"))
     name = raw.get("event_name") or raw.get("name") or first(attributes, "event.name", "event")
-    at = _time(first(raw, "time_unix_nano", "observed_time_unix_nano", "timestamp"))
+    at = read_time(first(raw, "time_unix_nano", "observed_time_unix_nano", "timestamp"))
     return Event(text(name) or "", at, attributes, _value(raw.get("body")))
 
 
@@ -133,6 +160,18 @@ def _attributes(listed: Any) -> Raw:
         return listed
     pairs = (pair if "key" in pair else spelt(pair) for pair in objects(listed))
     return {str(pair.get("key")): _value(pair.get("value")) for pair in pairs}
+
+
+def _flat(tree: Raw | list[Any], prefix: str = "") -> Raw:
+    """Phoenix nests attributes by the dots in their names."""
+    flat: Raw = {}
+    for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        is_tree = isinstance(value, dict) or (value and objects(value) == value)
+        if is_tree and not str(key).endswith(_WHOLE_VALUES):
+            flat |= _flat(value, f"{prefix}{key}.")
+        elif value is not None:
+            flat[f"{prefix}{key}"] = value
+    return flat
 
 
 def _value(wrapped: Any) -> Any:
@@ -161,7 +200,7 @@ def _id(value: Any) -> str:
     return base64.urlsafe_b64decode(given).hex() if _BASE64.fullmatch(given) else given
 
 
-def _time(value: Any) -> float:
+def read_time(value: Any) -> float:
     """Seconds since 1970. The size of a number gives its unit."""
     if isinstance(value, str) and "-" in value[1:]:
         try:
