@@ -9,10 +9,12 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from gate.capture.calls import plain
+from gate.capture.masking import TextSecrets
 
 DEFAULT_LOG = "traces.jsonl"
 MAX_TEXT = 1_000_000
@@ -141,7 +143,17 @@ def keep_history(log: Path, trace_id: str, messages: list[dict[str, Any]], as_gi
 
 def _encoded(fields: dict[str, Any]) -> bytes:
     line = {"format": 1, **{key: value for key, value in fields.items() if value is not None}}
-    return json.dumps(line, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+    dump = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+    text, secrets = dump(line), _secrets(tuple(os.environ.items()))
+    if secrets.may_be_in(text):
+        text = dump(secrets.masked_value(json.loads(text)))
+    return text.encode(errors="replace") + b"\n"
+
+
+@lru_cache(maxsize=1)
+def _secrets(environment: tuple[tuple[str, str], ...]) -> TextSecrets:
+    """An agent may load its keys at any time."""
+    return TextSecrets(dict(environment))
 
 
 @contextmanager

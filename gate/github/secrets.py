@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from gate.capture.masking import names_a_secret
 from gate.github.event import Context
-from gate.masking import names_a_secret
 from gate.verdict.results import Result
 
 _ABOUT_A_KEY = re.compile(r"(?i)(\b|_)(key|token|credentials?)\b|\b40[13]\b")

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from gate.agents.dialogue import FILLED_IN
+from gate.capture.masking import names_a_secret
 from gate.envfiles import folders_below
-from gate.masking import names_a_secret
 from gate.onboarding.objects import find_objects
 from gate.proxy.providers import PROVIDERS, maker_of
 from gate.store.files import source_files

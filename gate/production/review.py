@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from getpass import getuser
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -72,13 +73,10 @@ def _label(item: ScoredTrace, verdict: Mark, author: str, sampled: bool) -> Labe
                 plain(f"Does it still meet this? {check.text}"), default=None
             )
             shown = exhibit(check, item.case, item.trace, task.turn)
-            if item.named is None and shown.media:
+            if not item.is_replayed and shown.media:
                 # A user's images cannot be scrubbed, and a judge cannot be measured without them.
                 continue
-            if item.named is None:
-                # It comes from production, and the labels go into git.
-                fields = shown.model_dump()
-                shown = Exhibit(**Scrubber([fields, [c.result for c in item.trace.tool_calls]]).scrub(fields))
+            shown = Exhibit(**_scrubbed(shown.model_dump(), item))
             rubrics.append(RubricLabel(rubric=check.key, verdict="pass" if meets else "fail", exhibit=shown))
     reason = ""
     while not reason:
@@ -88,12 +86,21 @@ def _label(item: ScoredTrace, verdict: Mark, author: str, sampled: bool) -> Labe
         case=item.named,
         verdict=verdict,
         author=author,
-        reason=reason,
+        reason=_scrubbed(reason, item),
         at=datetime.now(UTC).replace(microsecond=0),
         machine=item.trial.outcome if item.trial.scores else None,
         sampled="random" if sampled else "chosen",
         rubrics=rubrics,
     )
+
+
+def _scrubbed(value: Any, item: ScoredTrace) -> Any:
+    """Labels go into git. A trace from production is a real user's, also where it matches a case."""
+    if item.is_replayed:
+        return value
+    trace = item.trace
+    calls = [[call.args, call.result] for call in trace.tool_calls]
+    return Scrubber([{"user_id": trace.user}, value, trace.asked, trace.answer, calls]).scrub(value)
 
 
 def _reveal(item: ScoredTrace, label: Label) -> list[str]:

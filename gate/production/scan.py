@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from gate.dataset.cases import Case, Turn
-from gate.dataset.file import load_dataset
+from gate.dataset.file import existing_dataset, load_dataset
 from gate.dataset.labels import load_labels
 from gate.dataset.settings import Settings
 from gate.errors import BadInput
@@ -37,6 +37,8 @@ class ScoredTrace:
 
     case: Case
     trial: Trial
+    # It is from a run of the gate, and not from production.
+    is_replayed: bool = False
 
     @property
     def trace(self) -> Trace:
@@ -90,7 +92,9 @@ class Expectations:
     """Finds the checks for a trace: those given for all, with those of the case that it names or repeats."""
 
     def __init__(self, settings: Settings, checks: Sequence[dict[str, Any]], from_dataset: bool) -> None:
-        self.dataset = load_dataset(settings.dataset) if from_dataset else None
+        # A dataset with no case yet is where the first one is promoted to.
+        read = existing_dataset if settings.dataset.exists() else load_dataset
+        self.dataset = read(settings.dataset) if from_dataset else None
         self._general = case_of(checks)
         own = self.dataset.cases().values() if self.dataset else []
         self._by_id = {c.id: c.model_copy(update={"checks": [*c.checks, *self._general.checks]}) for c in own}
@@ -121,7 +125,7 @@ def stored(folder: Path) -> Iterator[ScoredTrace]:
                 trace = trial.trace.model_copy(
                     update={"id": f"{trial.case}/{trial.trial}", "case": trial.case}
                 )
-                yield ScoredTrace(cases[trial.case], trial.model_copy(update={"trace": trace}))
+                yield ScoredTrace(cases[trial.case], trial.model_copy(update={"trace": trace}), True)
 
 
 def score_traces(

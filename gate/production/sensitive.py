@@ -1,5 +1,6 @@
 """Finds personal data and secrets, by their form and by the keys that they stand under."""
 
+import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,7 +27,10 @@ def _ipv6(text: str) -> bool:
 
 
 _NAME = r"[^\W\d_a-z][^\W\d_]+(?:['-][^\W\d_]+)?"
-_PEOPLE = "customer|holder|passenger|patient|recipient|contact|guest|employee|owner|person|sender|user"
+_PEOPLE = (
+    "customer|holder|passenger|patient|recipient|contact|guest|employee|owner|person|sender|user"
+    "|payee|payer|beneficiary|buyer|traveller|traveler"
+)
 _NOTHING = ("None", "null", "True", "true", "False", "false")
 _WORDS = ("name", "address", "email")
 # The value is the first group, if there is one.
@@ -47,12 +51,17 @@ _PATTERNS: list[tuple[str, str, Callable[[str], bool] | None]] = [
         r"(?:[:=] *[\"']?|is +[\"']?(?=\S*[\d!@#$%]))([^\s\"',;&]{3,}[^\s\"',;&.])",
         None,
     ),
+    ("secret", r"(?i)\bcookie: *[\w.-]+=([^\s;\"']{6,})", None),
+    ("secret", r"(?i)\b(?:cvv|cvc|security code)\b\D{0,8}([0-9]{3,4})\b", None),
+    ("secret", r"https://(?:hooks\.[\w.-]+/\w+|[\w.-]+(?:/api)?/webhooks?\w*)/([\w/@-]{16,})", None),
+    ("name", rf"({_NAME}(?: {_NAME}){{1,2}})\"? <[^\s<>@]+@", None),
     ("email", r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", None),
     ("iban", r"\b[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b", _iban),
     ("card", r"(?<![\w-])[2-6](?:[0-9][ -]?){11,17}[0-9](?![\w-])", _luhn),
     ("ssn", r"(?<![\w-])[0-9]{3}-[0-9]{2}-[0-9]{4}(?![\w-])", None),
     ("phone", r"(?<![\w+])\+[1-9](?:[ .()-]{0,2}[0-9]){7,14}(?!\w)", None),
     ("phone", r"(?<![\w-])(?:\([0-9]{3}\) ?|[0-9]{3}[ .-])[0-9]{3}[ .-][0-9]{4}(?![\w-])", None),
+    ("phone", r"(?<![\w.-])0[1-9](?=[0-9]{0,3}[ /])(?:[ /]?[0-9]){8,10}(?![\w-])", None),
     ("phone", r"(?i)\b(?:phone|mobile|cell|tel|call me)\b[^0-9+\n]{0,16}([0-9](?:[ .-]?[0-9]){6,13})", None),
     ("ip", r"(?<![\w.])(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?!\.?\w)", None),
     ("ip", r"(?i)(?<![\w:])[0-9a-f]{4}(?::[0-9a-f]{0,4}){2,7}(?<!:)(?![\w:])", _ipv6),
@@ -72,15 +81,17 @@ _PATTERNS: list[tuple[str, str, Callable[[str], bool] | None]] = [
 ]
 _KEYS = {
     "secret": r".*(password|passwd|passphrase|secret|token|(api|access|private|secret)key|authorization"
-    r"|cookie|credentials?|cvv|cvc)|pin|pwd",
+    r"|cookie|credentials?|cvv|cvc)|pin|pwd|(smtp|db|mail|ftp|user|admin)?pass",
     "id": r"ssn|passport(number)?|(user|customer|patient|national|tax)id|username|iban"
-    r"|(account|card|socialsecurity)number|last(four|4)",
+    r"|(account|card|socialsecurity|routing)(number|no)|account|sortcode|last(four|4)",
     "name": rf"(\w*(first|last|{_PEOPLE})|middle|given|family|full|sur|display|nick)name",
     "email": r".*email(s|address|addresses)?",
     "phone": r".*(phone|mobile)(number|no)?s?",
-    "address": r".*(address(es|line)?[12]?|zip(code)?|post(al)?code)|street",
+    "address": r".*(address(es|line)?[12]?|zip(code)?|post(al)?code)|street|line[12]",
     "date": r"dob|dateofbirth|birth(date|day)",
 }
+_ELEMENT = re.compile(r"<(?:\w+:)?([\w-]{1,40})(?: [^<>]{0,200})?>([^<>]{1,200})</")
+_LOGIN = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
 _PERSON = re.compile(rf"({_PEOPLE})s?")
 # What stands inside an address, a phone or a key, and points to nobody.
 _ABOUT = re.compile(
@@ -138,15 +149,32 @@ def _in_text(text: str, kind: str | None) -> Iterator[tuple[str, str]]:
         yield kind, text.strip()
     # A value may be inside a URL, or follow a line break that is written out.
     for plain in dict.fromkeys((re.sub(r"\\[nrt]", "\n", text), unquote(text))):
+        yield from sensitive(_fields_in(plain))
         for name, pattern, valid in _PATTERNS:
+            # A password and a host in an address look like an email address.
+            searched = _LOGIN.sub("://", plain) if name == "email" else plain
             # Chinese and Japanese set a number or a key right against a letter.
-            for found in re.finditer(pattern, plain, 0 if name in _WORDS else re.ASCII):
+            for found in re.finditer(pattern, searched, 0 if name in _WORDS else re.ASCII):
                 value = found[found.lastindex or 0]
                 if value not in _NOTHING and (valid is None or valid(found[0])):
                     yield name, value
         for key, quoted, bare in _PAIR.findall(plain):
             if (found_kind := _kind_of(key)) and bare not in _NOTHING:
                 yield found_kind, quoted or bare
+
+
+def _fields_in(text: str) -> list[dict[str, str]]:
+    """The elements of XML and the rows of a table, as objects whose keys may say what they hold."""
+    elements = _ELEMENT.findall(text)
+    records = [dict(elements), *({key: value} for key, value in elements)] if elements else []
+    first, _, rest = text.partition("\n")
+    for separator in ",;\t" if rest else "":
+        titles = first.strip().split(separator)
+        if len(titles) > 1 and any(map(_kind_of, titles)):
+            with suppress(csv.Error):
+                rows = csv.reader(rest.splitlines(), delimiter=separator)
+                records += [dict(zip(titles, row, strict=False)) for row in rows]
+    return records
 
 
 def _kind_of(key: str) -> str | None:

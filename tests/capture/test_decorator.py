@@ -240,3 +240,11 @@ def test_a_replay_writes_nothing_and_needs_no_install(project, tmp_path):
     ran = project.run("--runs", 1, "--python", unset)
     assert ran.code == 0, ran.output
     assert not (project.root / "own.jsonl").exists()
+
+
+def test_secrets_are_not_logged(log, monkeypatch):
+    monkeypatch.setenv("SHOP_PASSWORD", 'quince "Door" 41')
+    key = "sk-" + "a1B2" * 8
+    assert traced(lambda question: f"Use {key}.")('Is it quince "Door" 41?') == f"Use {key}."
+    [trace] = read(log)
+    assert (trace.input, trace.answer) == ("Is it ***?", "Use ***.")

@@ -71,3 +71,14 @@ def test_a_label_that_agrees_with_a_critical_failure_keeps_it_critical(project):
     assert project.run("--runs", 1).code == 1
     project.gate("review", input="f\nn\nNo number.\n")
     assert project.run().code == 1
+
+
+def test_a_production_trace_that_matches_a_case_is_scrubbed_too(project):
+    trace = {"input": "Where is my order 1043?", "answer": "TRK-1 goes to ada@mail.test, SSN 078-05-1120."}
+    project.write("traces.jsonl", json.dumps(trace) + "\n")
+    project.gate(
+        "review", "traces.jsonl", "--dataset", "regression-dataset.jsonl", input="p\nIt is ada@mail.test.\n"
+    )
+    [label] = labels(project)
+    assert label["case"] == "order" and "TRK-1" in label["rubrics"][0]["exhibit"]["answer"]
+    assert "ada@" not in json.dumps(label) and "1120" not in json.dumps(label)
