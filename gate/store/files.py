@@ -14,13 +14,17 @@ _SKIPPED = {"node_modules", "venv", "env", "site-packages", "tests", "test", "bu
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    return decode(read_bytes(path, limit), str(path))
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             # A pipe has no size until it is read.
             size = path.stat().st_size
             if size > limit or len(data := file.read(-1 if size else limit + 1)) > limit:
                 raise BadInput(f"{path} is larger than the limit of {limit >> 20} MB. Split it.")
-            return decode(data, str(path))
+            return data
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
 

@@ -14,8 +14,8 @@ def convert(tmp_path, monkeypatch):
 
     def run(files, *flags):
         for name, content in files.items():
-            text = content if isinstance(content, str) else json.dumps(content)
-            (tmp_path / "project" / name).write_bytes(text.encode())
+            text = content if isinstance(content, str | bytes) else json.dumps(content)
+            (tmp_path / "project" / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         # The subcommand alone, since the group would install signal handlers in this process.
         command = main.get_command(None, "import")
         ran = CliRunner().invoke(command, [next(iter(files)), "--dry-run", *flags])

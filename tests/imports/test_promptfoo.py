@@ -131,3 +131,59 @@ def test_limits(convert, text, reason):
     cases, said = convert({"t.yaml": text, "../private.txt": "mine"})
     assert not cases
     assert reason in said
+
+
+def called(*names, **more):
+    return {"scorer": "tool_calls", "calls": [{"name": name} for name in names], **more}
+
+
+@pytest.mark.parametrize(
+    ("assertion", "expected"),
+    [
+        ("trajectory:tool-used, value: [a, b]", called("a", "b", order="any_order")),
+        ("trajectory:tool-used, value: {name: a, min: 2}", called("a", "a")),
+        ("trajectory:tool-used, value: {name: a, max: 1}", called("a", among=["a"], no_other_calls=True)),
+        ("trajectory:tool-used, value: {pattern: 'a*'}", None),
+        ("trajectory:tool-used, value: {name: a, min: 1, max: 3}", None),
+        ("not-trajectory:tool-used, value: a", {"scorer": "forbidden_tools", "names": ["a"]}),
+        (
+            "trajectory:tool-sequence, value: {mode: exact, steps: [a, {name: b}]}",
+            called("a", "b", order="exact"),
+        ),
+        ("not-trajectory:tool-sequence, value: [a, b]", None),
+        ("trajectory:step-count, value: {type: tool, max: 3}", {"scorer": "budget", "max_tool_calls": 3}),
+        (
+            "trajectory:tool-args-match, value: {name: a, args: {x: '{{ q }}', y: {z: 1}}}",
+            {
+                "scorer": "tool_calls",
+                "calls": [{"name": "a", "args": {"x": "hi", "y": {"$subset": {"z": 1}}}}],
+            },
+        ),
+        (
+            "trajectory:goal-success, value: Pay.",
+            {"scorer": "judge", "rubric": "The agent reached this goal: Pay."},
+        ),
+        (
+            "not-llm-rubric, value: Is rude",
+            {"scorer": "judge", "rubric": "This is not true of the answer: Is rude"},
+        ),
+    ],
+)
+def test_an_assertion_on_the_path_keeps_its_meaning_or_is_left_out(convert, assertion, expected):
+    assert one(convert, f"{{type: {assertion}}}")[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("prompt", "input"), [("{{ q }}", "hi"), ("{{ q }} {{ tone }}", {"q": "hi", "tone": "dry"})]
+)
+def test_the_prompts_own_variables_are_the_input(convert, prompt, input):
+    test = {"vars": {"q": "hi", "tone": "dry", "truth": "42"}, "assert": [{"type": "is-json"}]}
+    config = {"prompts": ["file://chat.json"], "tests": [test]}
+    [case], _ = convert({"t.json": config, "chat.json": [{"role": "user", "content": prompt}]})
+    assert case["input"] == input
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_a_table_is_read_as_excel_saves_it(convert, encoding):
+    [case], _ = convert({"t.csv": "question;answer\r\n“Größe” 5 €?;café\r\n".encode(encoding)})
+    assert (case["input"], case["checks"][0]["value"]) == ("“Größe” 5 €?", "café")

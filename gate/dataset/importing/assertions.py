@@ -5,6 +5,7 @@ from typing import Any
 
 from gate.dataset.importing.conversion import Fields, Unfit, listed, reference, valid
 from gate.dataset.importing.documents import document
+from gate.dataset.importing.trajectories import trajectory_check
 from gate.text import as_text
 
 CODE = ("python", "javascript", "ruby", "webhook")
@@ -39,6 +40,10 @@ def check(kind: str, value: Any, threshold: Any) -> Fields:
     base, negated = kind.removeprefix("not-"), kind.startswith("not-")
     if match := _CONTAINS.fullmatch(base):
         return valid(_contains(value, match[2], not match[1], negated))
+    if base.startswith("trajectory:"):
+        return valid(trajectory_check(base.partition(":")[2], value, negated))
+    if kind == "not-llm-rubric":
+        return valid({"scorer": "judge", "rubric": f"This is not true of the answer: {_text(value).strip()}"})
     if base == "regex":
         return valid(_regex(_from_javascript(_text(value)), negated))
     if base == "starts-with":

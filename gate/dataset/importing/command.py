@@ -24,9 +24,8 @@ from gate.dataset.importing.conversion import (
     spelt,
 )
 from gate.dataset.importing.documents import document, is_json
-from gate.dataset.importing.tables import Table, table
+from gate.dataset.importing.tables import Table, read_source, table
 from gate.errors import BadInput
-from gate.store.files import read_text
 from gate.text import clip, count
 
 _YAML = re.compile(
@@ -37,7 +36,7 @@ _HEADINGS = {"skipped": "Not imported", "dropped": "Not carried over", "changed"
 
 def convert(file: str, files: Files, choices: Choices) -> Conversion:
     """Raises BadInput if the file as a whole cannot be read."""
-    text, name, conversion = read_text(Path(file)), file.lower(), Conversion()
+    text, name, conversion = read_source(file), file.lower(), Conversion()
     if not text.strip():
         raise BadInput(f"{file} is empty.")
     structured = is_json(text) or name.endswith((".yaml", ".yml", ".json", ".jsonl"))

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,12 +25,13 @@ from gate.dataset.importing.conversion import (
 )
 from gate.dataset.importing.documents import document
 from gate.dataset.importing.references import contents, find, is_reference, render, resolved, used
-from gate.dataset.importing.tables import Table, table
+from gate.dataset.importing.tables import Table, read_source, table
 from gate.errors import BadInput
 from gate.store.files import read_text
 from gate.text import as_text, clip
 
 MARKS = {"tests", "default_test", "prompts", "providers", "scenarios", "vars", "assert"}
+_PROMPT_FILE = re.compile(r"file://.*|[\w./*-]+\.\w+(:[\w.]+)?")
 _MAX_COMBINATIONS = 10_000
 _OPTIONS = "prefix suffix transform postprocess disable_var_expansion disable_default_asserts run_serially"
 # The agent, and how promptfoo runs and reports, are no part of a test.
@@ -75,7 +77,7 @@ class Suite:
                         continue
                     self.included.add(name)
                     parse = table if name.lower().endswith((".csv", ".tsv")) else document
-                    self._tests(parse(read_text(Path(name)), name), name, (*within, file))
+                    self._tests(parse(read_source(name), name), name, (*within, file))
             except (Unfit, BadInput) as error:
                 self.conversion.notes.append(Note("dropped", file, "", f"tests: {error}"))
 
@@ -144,7 +146,7 @@ class Suite:
                 raise Unfit("it tests the output of a transform, which the gate does not run")
             if assertion.get("weight") == 0:
                 raise Unfit("with weight 0 it cannot fail")
-            value = self._filled(resolved(value, self.file, self.files), variables)
+            value = self._filled(resolved(value, self.file, self.files), variables, "trajectory:" in kind)
             check = assertions.check(kind, value, assertion.get("threshold"))
         except (Unfit, BadInput) as error:
             draft.note("dropped", f"{kind}: {error}")
@@ -171,9 +173,11 @@ class Suite:
             return f"{options.get('prefix') or ''}{as_text(input)}{options.get('suffix') or ''}"
         return input
 
-    def _filled(self, value: Any, variables: Fields) -> Any:
+    def _filled(self, value: Any, variables: Fields, in_objects: bool = False) -> Any:
         if isinstance(value, list):
-            return [self._filled(item, variables) for item in value]
+            return [self._filled(item, variables, in_objects) for item in value]
+        if isinstance(value, dict) and in_objects:
+            return {key: self._filled(item, variables, True) for key, item in value.items()}
         filled = render(value, variables) if isinstance(value, str) else value
         self.conversion.spend(len(as_text(filled)))
         return filled
@@ -185,19 +189,37 @@ class Suite:
         prompt = self.prompts[0]
         if isinstance(prompt, dict):
             prompt = prompt.get("raw") or prompt.get("id")
-        if isinstance(prompt, str) and re.fullmatch(r"file://.*|[\w./*-]+\.\w+(:[\w.]+)?", prompt):
+        if isinstance(prompt, str) and _PROMPT_FILE.fullmatch(prompt):
             if not prompt.endswith((".txt", ".md", ".j2")):
                 return None
             prompt = resolved("file://" + prompt.removeprefix("file://"), self.file, self.files)
         several = not isinstance(prompt, str) or re.search(r"\A\s*\[\s*\{|(?m:^---\s*$)", prompt)
         return None if several else str(prompt)
 
+    @cached_property
+    def _prompted(self) -> set[str]:
+        """The vars that the prompts name. A prompt that is code names none that can be seen."""
+        names: set[str] = set()
+        for prompt in self.prompts:
+            text = prompt.get("raw") or prompt.get("id") or prompt if isinstance(prompt, dict) else prompt
+            if isinstance(text, str) and _PROMPT_FILE.fullmatch(text):
+                try:
+                    files = find("file://" + text.removeprefix("file://"), self.file, self.files)
+                    text = "".join(read_text(Path(name)) for name in files)
+                except (Unfit, BadInput):
+                    return set()
+            names |= used(text)
+        return names
+
     def _chosen(self, variables: Fields, asserted: set[str], draft: Draft) -> Any:
         """Sending every var could hand the agent the right answer, so several need a choice."""
         wanted = set(map(spelt, self.choices.inputs))
         names = [name for name in variables if spelt(name) in wanted]
         if not wanted:
-            names = [name for name in variables if name not in asserted] or list(variables)
+            # What the prompts hold is what the model was given.
+            wanted = self._prompted & variables.keys()
+            names = [name for name in variables if name in wanted or not (wanted or name in asserted)]
+            names = names or list(variables)
         if len(names) != (len(wanted) or 1):
             raise Unfit(f"name the input with --input; the vars are: {', '.join(variables) or 'none'}")
         for name in sorted(variables.keys() - {*names, *asserted}):

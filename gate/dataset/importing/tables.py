@@ -5,10 +5,12 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from gate.dataset.importing.conversion import Unfit, spelt
 from gate.errors import BadInput
 from gate.store.decoding import CONFLICT, CONFLICT_MARKERS
+from gate.store.files import read_bytes, read_text
 from gate.store.parsing import MAX_LINES
 
 INPUTS = ("input", "question", "prompt", "query", "user_input", "request", "message")
@@ -28,6 +30,15 @@ class Table:
         if any(cell.strip() and not name for name, cell in zip(names, row, strict=False)):
             raise Unfit("a cell has no heading above it; is a separator in the text not quoted?")
         return {name: cell for name, cell in zip(names, row + [""] * len(self.header), strict=True) if name}
+
+
+def read_source(name: str) -> str:
+    """On Windows, Excel saves a table in code page 1252 or in UTF-16."""
+    if not name.lower().endswith((".csv", ".tsv", ".txt")):
+        return read_text(Path(name))
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(read_bytes(Path(name)), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def table(text: str, name: str, wanted: Sequence[str] = ()) -> Table:
