@@ -64,7 +64,11 @@ def test_the_demo_is_green_then_free_then_red(tmp_path):
     tools = tmp_path / "gate-demo/tools.py"
     tools.write_text(tools.read_text() + "# Only a comment.\n")
     _, free = demo(0)
-    assert (free["cost"]["model_calls"], free["cost"]["cached_calls"]) == (0, green["cost"]["model_calls"])
+    # The base runs too, from the same replies.
+    assert (free["cost"]["model_calls"], free["cost"]["cached_calls"]) == (
+        0,
+        2 * green["cost"]["model_calls"],
+    )
 
     old, new = re.search(r"^  - (.+)\n  \+ (.+)$", advice, re.MULTILINE).groups()
     tools.write_text(tools.read_text().replace(old, new))

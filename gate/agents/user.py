@@ -81,7 +81,8 @@ class SimulatedUser:
         messages = [{"role": "system", "content": task}, {"role": "user", "content": _GREETING}]
         for said, answer in turns:
             messages += [{"role": "assistant", "content": said}, {"role": "user", "content": answer}]
-        known = _numbers(" ".join(message["content"] for message in messages))
+        # 555-0199 may come back as 5550199.
+        known = re.sub(r"[\s,.()/-]", "", "|".join(message["content"] for message in messages))
         for _ in range(_ATTEMPTS):
             written = await self._ask({"messages": messages})
             if written.strip() == END and turns and "?" in turns[-1].answer:
@@ -89,10 +90,12 @@ class SimulatedUser:
                 reminder = {"role": "user", "content": f"{turns[-1].answer}\n\n{_REMINDER}"}
                 written = await self._ask({"messages": [*messages[:-1], reminder]})
             text, ends, _ = written.partition(END)
-            if (text.strip() or (ends and turns)) and _numbers(text) <= known:
+            invented = [each for each in _LONG_NUMBER.findall(text.replace(",", "")) if each not in known]
+            if (text.strip() or (ends and turns)) and not invented:
                 self._has_finished = bool(ends and turns)
                 return text.strip() or None
-        raise UserFault(f"the simulated user said nothing, or made a number up: {quote(written)}")
+        fault = f"made up the number {invented[0]}: {quote(written)}" if invented else "said nothing"
+        raise UserFault(f"the simulated user {fault}")
 
     async def _ask(self, body: Body) -> str:
         target = _users_model(self._backend)
@@ -107,7 +110,3 @@ class SimulatedUser:
         if served.reply is None:
             raise Fault(error_text(served.answer.body))
         return split_thinking(served.reply.message.content)[0] if served.reply.finish != "length" else ""
-
-
-def _numbers(text: str) -> set[str]:
-    return set(_LONG_NUMBER.findall(text.replace(",", "")))

@@ -38,7 +38,7 @@ def command(id: str | None, last: int, as_json: bool, **options: Any) -> None:
     if elsewhere:
         say(f"Left out: {count(elsewhere, 'run')} of commits that are not in this branch.")
     if id and not history.of_case(id, 1):
-        known = history.runs[-1].cases if history.runs else []
+        known = sorted({case for run in history.runs for case in run.cases})
         raise BadInput(f"No run of this branch has the case {id!r}{suggest(id, known)}.")
     if not history.runs:
         say("This branch has no runs yet. Each `gate run` adds one.")

@@ -57,7 +57,7 @@ def command(trial: int | None, failed: bool, **options: Any) -> None:
         from gate.run.failed import failed_last_time
 
         if not (ids := failed_last_time(read_settings(options))):
-            click.echo("No case failed last time, so there is nothing to run.")
+            click.echo("None of the selected cases failed last time, so there is nothing to run.")
             return
         options |= {"case": ids, "tag": []}
     if trial:

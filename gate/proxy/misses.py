@@ -43,7 +43,7 @@ class Misses:
     def review(self, session: Session) -> None:
         """Once its trial has ended. After a fresh reply, the rest differs for good reason."""
         (case, trial), cached = session.key, [was_cached for _, was_cached in session.requests]
-        if not case or session.side != "head" or all(cached):
+        if not case or session.side != "head" or session.swap or all(cached):
             return
         requests = [comparable(body) for body, _ in session.requests]
         if not (cached[0] or self.note):

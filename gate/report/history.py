@@ -26,7 +26,8 @@ def overview(history: History, cases: Sequence[str], last: int) -> str:
             trend = "".join(_BARS[int(run.rate(case) * (len(_BARS) - 1))] for run in runs)
             since, was_flaky = _since(history, case), f"{flaky[case]} of {ran[case]}" if flaky[case] else ""
             row = [plain(clip(case, 60)), *_figures(runs[-1], case), trend, was_flaky, since]
-            rows.append((not since, -shares[case], row))
+            row[1] += " + edits" * runs[-1].edited
+            rows.append((not (since or case in runs[-1].failing), -shares[case], row))
     titles = ("case", *_FIGURES, "pass rate, oldest first", "flaky runs", "failing since")
     blocks = [_table([row for *_, row in sorted(rows)], titles)]
     if flakiest := sorted((case for case in cases if flaky[case]), key=lambda case: -shares[case])[

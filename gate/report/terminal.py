@@ -59,6 +59,8 @@ def drifted(drift: list[str]) -> str:
 
 def timeline(trace: Trace) -> list[str]:
     """A trace's steps, for a person to read."""
+    earlier = [line for at in range(len(trace.turns) - 1) for line in timeline(_whole_turn(trace, at))]
+    trace = trace.turn(len(trace.turns) - 1) if trace.turns else trace
     lines = [f"input   {as_text(trace.input)}"]
     for step in trace.steps:
         if isinstance(step, ToolCall):
@@ -69,7 +71,12 @@ def timeline(trace: Trace) -> list[str]:
             facts = (step.model, took, "cached" * step.cached, step.error)
             lines.append(f"model   {', '.join(filter(None, facts))}")
     lines.append(f"error   {trace.error.message}" if trace.error else f"answer  {trace.answer}")
-    return [plain(line.replace("\n", "\n        ")) for line in lines]
+    return [*earlier, *(plain(line.replace("\n", "\n        ")) for line in lines)]
+
+
+def _whole_turn(trace: Trace, at: int) -> Trace:
+    """The run's error belongs to its last turn."""
+    return trace.turn(at).model_copy(update={"error": None})
 
 
 def one_trial(trial: Trial) -> str:

@@ -1,6 +1,6 @@
 """`gate run --failed`: the cases to run again."""
 
-from gate.dataset.file import load_dataset
+from gate.dataset.file import check_selection, load_dataset
 from gate.dataset.settings import Settings
 from gate.errors import BadInput
 from gate.scoring.stored import read_result
@@ -16,5 +16,6 @@ def failed_last_time(settings: Settings) -> list[str]:
         raise BadInput(f"--failed needs a finished run in {settings.out}. Run the gate without it first.")
     failed = {case.id for case in last if case.status in (*RED, "known", "undecided")}
     terms = Terms(settings, load_dataset(settings.dataset))
+    check_selection(terms.dataset.cases(), settings.case, settings.tag)
     cases = terms.dataset.cases().values()
     return [case.id for case in cases if failed & {case.id, case.supersedes} and terms.selects(case)]

@@ -135,10 +135,14 @@ class Contest:
         luck, scale = min(behind, sqrt(ahead + behind) / 2), most / done - 1
         return self._is_shown(ahead + round((ahead + luck) * scale), behind + round((behind - luck) * scale))
 
+    def _rate(self, model: str) -> float:
+        cases = (trials.values() for trials in self._trials[model].values() if trials)
+        return fmean(fmean(each.passed for each in trials) for trials in cases)
+
     def _contender(self, model: str) -> Contender:
         cases = [trials for trials in self._trials[model].values() if trials]
         first = [each for trials in cases for number, each in trials.items() if number <= self._runs]
-        rate = fmean(fmean(each.passed for each in trials.values()) for trials in cases)
+        rate = self._rate(model)
         # Extra trials go to a few cases, and are left out of the interval's width.
         looks = sum(min(self._runs, _counts(trials)[1]) for trials in cases)
         seconds = sorted(each.seconds for each in first if each.seconds is not None)
@@ -156,7 +160,7 @@ class Contest:
     def _difference(self, first: str, second: str) -> Difference:
         cases = [gaps for case in self._cases if (gaps := self._gaps(first, second, case))] or [[0]]
         won, lost = self._score((first, second))
-        mean = fmean(map(fmean, cases))
+        mean = self._rate(second) - self._rate(first)
         # One more disagreement than was seen, so that none at all does not mean certainty.
         variance = (
             sum((fmean(map(abs, gaps)) - fmean(gaps) ** 2) / len(gaps) for gaps in cases) / len(cases) ** 2

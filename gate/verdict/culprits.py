@@ -231,7 +231,8 @@ def _places(edits: Undone) -> list[str]:
 
 
 def _cause(block: Undone, without: list[Look], with_it: list[Look]) -> Cause:
-    first, last = min(block), max(block)
+    # A line that was removed has only the number of the next one.
+    first, last = min(block), max((edit for edit in block if edit.new is not None), default=min(block))
     old, new = zip(*(edit.texts for edit in sorted(block)), strict=True)
     return Cause(
         file=first.file,

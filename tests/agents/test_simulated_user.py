@@ -135,3 +135,9 @@ def test_harm_that_was_done_before_the_user_failed_still_counts(project, ollama,
     }
     project.dataset({**case, "checks": [{"scorer": "forbidden_tools", "names": ["cancel_order"]}]})
     assert project.run().code == 1
+
+
+def test_a_fact_may_be_spelt_in_another_way_and_a_replay_shows_every_turn(ollama, run):
+    ollama.script = lambda _: "It is 1057, phone 5550199. [DONE]"
+    shown = run({**PLAYED, "facts": ["order 1057", "phone 555-0199"]}, "--case", "a", "--trial", "1").stdout
+    assert "input   Cancel my order.\nanswer  Which order?\ninput   It is 1057, phone 5550199." in shown

@@ -39,7 +39,7 @@ def test_the_better_model_is_picked_with_extra_trials_only_where_they_differ(pro
     order, polite = found["cases"]
     assert (order["separates"], order["counts"], polite["counts"]) == (True, [[9, 9], [0, 9]], [[6, 6]] * 2)
     assert [(model["pass_rate"], model["tokens"]) for model in found["models"]] == [(1, 50), (0.5, 25)]
-    assert "large passes more often" in ran.stdout
+    assert "large passes more often" in ran.stdout and found["notes"] == []
     assert "`large` passes more often" in (ran.out / "compare/report.md").read_text()
     assert project.root.joinpath("gate-report/result.json").read_text() == kept
 

@@ -93,6 +93,7 @@ def test_a_run_with_uncommitted_edits_is_not_blamed_on_the_commit(project, step)
     step("a", commit=False)
     shown = project.gate("history", "a").stdout
     assert "+ edits" in shown and "failing since" not in shown
+    assert "failing + edits" in rows(project)[0]["a"]
 
 
 def test_a_shallow_checkout_goes_by_time_and_a_damaged_record_is_named(project, step):
@@ -128,6 +129,7 @@ def test_only_the_cases_that_failed_run_again(project):
     assert project.run("--failed").code == 2
     project.dataset(ORDER_CASE, says("late", "soon"))
     assert project.run().code == 1
+    assert project.run("--failed", "--case", "typo").code == 2
     project.edit("tools.py", "shipped", "soon shipped")
     assert project.run("--failed").statuses == {"late": "passing"}
     again = project.run("--failed")
