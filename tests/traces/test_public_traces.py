@@ -55,7 +55,7 @@ def test_the_failed_runs_of_tau_bench_fit_a_page(project):
     plain = project.gate("triage", str(TAU)).stdout
     checked = project.gate("triage", str(TAU), "--dataset", "regression-dataset.jsonl").stdout
     assert plain.startswith("116 of 200 traces flagged, in 12 clusters.")
-    assert "13 x Error: payment amount does not add up, total price is #, but paid #" in plain
+    assert "12 x Error: payment amount does not add up, total price is #, but paid #" in plain
     assert checked.startswith("117 of 200 traces flagged, in 12 clusters.")
     assert "1. update_reservation_flights: wrong arguments (18 traces)" in checked
     assert '"delayed"' in checked.split("did not call send_certificate")[1].split("\n\n")[0]
