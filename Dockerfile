@@ -27,6 +27,7 @@ FROM dependencies AS ollama
 WORKDIR /src
 # Only what the installer needs, so that other edits keep this layer.
 COPY gate/console.py gate/envfiles.py gate/errors.py gate/masking.py gate/text.py gate/
+COPY gate/capture/masking.py gate/capture/
 COPY gate/ollama/__init__.py gate/ollama/install.py gate/ollama/locks.py gate/ollama/
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
     python -m gate.ollama.install /opt/ollama

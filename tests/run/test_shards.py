@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 import pytest
 
@@ -14,7 +15,7 @@ from gate.verdict.results import CaseResult, Result, verdict_of
 from gate.verdict.schedule import Schedule
 from gate.verdict.weakening import Policy
 from tests.fakes.github import FakeGitHub
-from tests.fakes.ollama import FakeOllama, Raw
+from tests.fakes.ollama import FakeOllama, Raw, order_model
 from tests.fakes.project import says
 
 
@@ -98,6 +99,8 @@ def test_many_small_shards_keep_the_guarantee_and_still_see_a_broad_slip():
 
 
 def test_servers_share_the_load_and_one_may_fail(project, ollama):
+    # A server that answers at once is never busy, and would get every call.
+    ollama.script = lambda body: time.sleep(0.05) or order_model(body)
     with FakeOllama() as second:
         both = ("--ollama-url", ollama.url, "--ollama-url", second.url, "--no-cache", "--runs", 16)
         assert project.run(*both).code == 0
