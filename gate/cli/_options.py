@@ -66,6 +66,11 @@ def _together(*options: Any) -> Callable[[Command], Command]:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
+selection = _together(
+    setting("--case", "ID", "Run only this case. Repeatable.", multiple=True),
+    setting("--tag", "TAG", "Run only the cases with this tag. Repeatable.", multiple=True),
+)
+
 # Where model calls go, and where their replies are kept.
 model_server = _together(
     setting(

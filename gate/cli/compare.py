@@ -9,6 +9,7 @@ from gate.cli._options import (
     judge_url,
     labels,
     read_settings,
+    selection,
     setting,
     user_model,
 )
@@ -24,8 +25,7 @@ from gate.cli._options import (
 @user_model
 @labels
 @setting("--runs", "N", "Replay every case at least N times on each model. [default: 3]")
-@setting("--case", "ID", "Run only this case. Repeatable.", multiple=True)
-@setting("--tag", "TAG", "Run only the cases with this tag. Repeatable.", multiple=True)
+@selection
 @setting("--out", "DIR", "The reports go into its folder compare. [default: gate-report]")
 def command(models: tuple[str, ...], replace: str | None, **options: Any) -> None:
     """Replay the dataset on each model, and say whether they differ.

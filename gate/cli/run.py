@@ -13,6 +13,7 @@ from gate.cli._options import (
     judge_url,
     labels,
     read_settings,
+    selection,
     setting,
     user_model,
 )
@@ -26,8 +27,7 @@ from gate.cli._options import (
 @user_model
 @labels
 @setting("--runs", "N", "Replay every case at least N times. [default: 3]")
-@setting("--case", "ID", "Run only this case. Repeatable.", multiple=True)
-@setting("--tag", "TAG", "Run only the cases with this tag. Repeatable.", multiple=True)
+@selection
 @click.option("--failed", is_flag=True, help="Run only the cases that failed, or were undecided, last time.")
 @click.option(
     "--trial", type=click.IntRange(1), metavar="N", help="Replay just this trial of --case, and show it."

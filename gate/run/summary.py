@@ -115,17 +115,17 @@ def suite_figures(ledger: Ledger, tally: Tally) -> Suite | None:
         runs=ledger.runs,
         pass_hat_k=[round(pass_hat(counts, k), 4) for k in first[:_MOST_K]],
         pairs=len(pairs),
-        pass_rate=_shift([(base.outcome == "pass", head.outcome == "pass") for base, head in pairs]),
-        tokens=_shift([(base.tokens, head.tokens) for base, head in pairs]),
-        dollars=_shift([(base.dollars, head.dollars) for base, head in pairs]),
-        steps=_shift([(base.steps, head.steps) for base, head in pairs]),
-        seconds=_shift([(base.seconds, head.seconds) for base, head in pairs]),
+        pass_rate=mean_shift([(base.outcome == "pass", head.outcome == "pass") for base, head in pairs]),
+        tokens=mean_shift([(base.tokens, head.tokens) for base, head in pairs]),
+        dollars=mean_shift([(base.dollars, head.dollars) for base, head in pairs]),
+        steps=mean_shift([(base.steps, head.steps) for base, head in pairs]),
+        seconds=mean_shift([(base.seconds, head.seconds) for base, head in pairs]),
         blind_above=blind_above(ledger),
         blind_above_in_calls=blind_above(ledger, in_call=True),
     )
 
 
-def _shift(pairs: list[tuple[float | None, float | None]]) -> Shift | None:
+def mean_shift(pairs: list[tuple[float | None, float | None]]) -> Shift | None:
     known = [(base, head) for base, head in pairs if base is not None and head is not None]
     if not known:
         return None

@@ -1,10 +1,10 @@
 """Adds to a result what earlier runs can tell: each case's trend, and a base that did not run."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from gate.console import secrets
 from gate.run.history import HistoryFolder
+from gate.run.summary import mean_shift
 from gate.verdict.history import RunRecord
 from gate.verdict.moves import moved_on_average
 from gate.verdict.rates import interval
@@ -59,7 +59,4 @@ def _with_base(case: CaseResult, bases: Sequence[RunRecord]) -> CaseResult:
 
 def _shift(cases: list[CaseResult], key: str) -> Shift | None:
     pairs = [(getattr(case.base_usage, key, None), getattr(case.usage, key, None)) for case in cases]
-    known = [(base, head) for base, head in pairs if base is not None and head is not None]
-    return (
-        Shift(base=fmean(base for base, _ in known), head=fmean(head for _, head in known)) if known else None
-    )
+    return mean_shift(pairs)
